@@ -1,0 +1,1 @@
+//! Kernel confinement for zygotes and sandboxes.

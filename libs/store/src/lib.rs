@@ -1,0 +1,1 @@
+//! Coilpen's records, on SQLite or PostgreSQL, and its blobs.

@@ -1,0 +1,1 @@
+//! Logging for Coilpen's services.

@@ -1,0 +1,32 @@
+//! The protobuf interfaces where Coilpen's services and clients meet, and the little that every user of them needs.
+
+pub mod link;
+pub mod status;
+pub mod time;
+
+pub use link::Link;
+
+#[allow(missing_docs, clippy::all)]
+mod coilpen {
+    /// The public API.
+    pub mod v1 {
+        include!(concat!(env!("OUT_DIR"), "/coilpen.v1.rs"));
+        include!(concat!(env!("OUT_DIR"), "/coilpen.v1.serde.rs"));
+    }
+
+    pub mod internal {
+        /// What the services say to each other.
+        pub mod v1 {
+            include!(concat!(env!("OUT_DIR"), "/coilpen.internal.v1.rs"));
+        }
+    }
+}
+
+pub use coilpen::{internal::v1 as internal, v1};
+
+/// The descriptors of the public API, with their comments, for reflection.
+pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/public.binpb"));
+
+/// The largest message that one service accepts from another. An outcome carries whole results, so this is far above
+/// gRPC's default.
+pub const MAX_INTERNAL_MESSAGE_BYTES: usize = 128 << 20;

@@ -1,0 +1,1 @@
+//! Turns requirements into locked, immutable builds.

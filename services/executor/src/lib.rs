@@ -1,0 +1,1 @@
+//! Owns zygotes, sandboxes and workspace files.

@@ -1,0 +1,1 @@
+//! Coilpen's public API and the pipeline behind it.

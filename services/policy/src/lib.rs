@@ -1,0 +1,1 @@
+//! Judges Python source before it runs.
