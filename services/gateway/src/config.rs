@@ -1,0 +1,57 @@
+//! What a gateway is given at its start.
+
+use std::{path::PathBuf, time::Duration};
+
+use coilpen_proto::Link;
+
+/// A gateway's settings.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The file that holds the operator's token. The first start writes it.
+    pub admin_token_path: PathBuf,
+    /// Whether to start the zygotes of `default` before reporting SERVING. Otherwise the first run starts the one
+    /// that it needs.
+    pub prewarm: bool,
+    /// How often to ask the executor which boot it is. Health follows the answers.
+    pub probe_interval: Duration,
+    /// How often to look for unfinished executions that nobody is collecting.
+    pub sweep_interval: Duration,
+    /// How old a record must be before an executor that never heard of it is taken to mean that the gateway which
+    /// made it has died.
+    pub dispatch_grace: Duration,
+    /// How long events may wait for others to share their transaction. A run that ends sooner is stored in one.
+    pub batch_window: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            admin_token_path: PathBuf::from("admin.token"),
+            prewarm: true,
+            probe_interval: Duration::from_secs(1),
+            sweep_interval: Duration::from_secs(5),
+            dispatch_grace: Duration::from_secs(30),
+            batch_window: Duration::from_millis(20),
+        }
+    }
+}
+
+/// The services that a gateway calls.
+#[derive(Clone, Debug)]
+pub struct Peers {
+    /// Scans code.
+    pub policy: Link,
+    /// Makes builds.
+    pub env_manager: Link,
+    /// Runs code.
+    pub executor: Peer,
+}
+
+/// A service whose name goes into the record.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    /// "local", or its address. Every gateway of a cluster must use the same name for it.
+    pub name: String,
+    /// The way to it.
+    pub link: Link,
+}
