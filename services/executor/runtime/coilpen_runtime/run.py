@@ -1,0 +1,206 @@
+"""Runs one piece of code as `__main__`, in a process that is confined already and is used for nothing else."""
+
+from __future__ import annotations
+
+import sys
+from linecache import cache
+from sys import getrecursionlimit, setprofile, setrecursionlimit, settrace
+from types import CodeType
+from typing import NamedTuple
+
+from . import shutdown, source
+from .causes import diagnose
+from .exports import IMPLICIT_BYTES, ExportError, Exports
+from .namespace import bind_modules, bind_variables, identifier, new_main
+from .pristine import BUILTINS
+from .text import clip, message_of
+from .tracebacks import describe
+from .values import FRAMES_NEEDED
+
+__builtins__ = BUILTINS
+
+_LINE_BYTES = 1024
+_EXIT_CODES = range(-(2**31), 2**31)
+
+# Address space that is given back when the code ends, so that there is room to report that it used up all the rest.
+# The pages are never touched, so they take no memory.
+_reserve = [bytes(16 << 20)]
+
+
+class Job(NamedTuple):
+    """What to run. An empty `variables_json` or `return_var` means none."""
+
+    code: str
+    variables_json: str
+    return_var: str
+    libraries: list[str]
+    all_variables: bool
+    preloaded_names: list[str]
+    result_bytes: int
+    """The most that the result and the variables may take together, as JSON."""
+
+
+class Report(NamedTuple):
+    """What came of a job. An empty `result_json` or `variables_json` means none.
+
+    `summary` always has `ending` (completed, raised, exited, export_failed or syntax), `exit_code`, `skipped` and
+    `non_finite`. Unless the job completed it has `error`, and may have `limit` and `errno`. After a syntax error it has
+    `line` and `text`.
+    """
+
+    summary: dict[str, object]
+    result_json: bytes
+    variables_json: bytes
+
+
+def run(job: Job) -> Report:
+    """Run the job, and wind up after it as CPython would. Never raises. Call it once in a process."""
+    namespace: dict[str, object] = {}
+    try:
+        main = new_main()
+        namespace = vars(main)
+        sys.modules["__main__"] = main
+        sys.argv = [source.FILENAME]
+        shutdown.disown_exit_handlers()
+        report = _run(job, namespace)
+    except BaseException as error:
+        # The code's signal handlers and threads can raise, or take the last of the memory, at any point.
+        report = _OUT_OF_MEMORY if isinstance(error, MemoryError) else _failure("raised", 1, error, job)
+    try:  # noqa: SIM105 - `suppress` is Python code, which patched builtins would reach
+        shutdown.finish(namespace)
+    except BaseException:
+        pass  # As in CPython, nothing that goes wrong this late changes the outcome.
+    return report
+
+
+def rehearse(code: str) -> None:
+    """Take trusted code down a run's path, so that the zygote has done all that is done only once. Raises if it fails."""
+    job = Job(code, "{}", "", [], all_variables=True, preloaded_names=[], result_bytes=IMPLICIT_BYTES)
+    namespace = vars(new_main())
+    try:
+        source.register(code)
+        program = source.compiled(code)
+        prebound = _prepare(job, namespace)
+        exec(program, namespace)
+        _export(job, "", namespace, prebound)
+    except ExportError as failed:
+        raise failed.error from None
+    finally:
+        cache.pop(source.FILENAME, None)
+        namespace.clear()
+
+
+def _run(job: Job, namespace: dict[str, object]) -> Report:
+    source.register(job.code)
+    try:
+        program = source.compiled(job.code)
+    except Exception as error:  # Null bytes and too deep a nesting are refused with other types than SyntaxError.
+        return _syntax_failure(error, job)
+
+    prebound: dict[str, object] = {}
+    return_var = job.return_var
+    failure = None
+    try:
+        return_var = identifier(return_var)
+        prebound = _prepare(job, namespace)
+        _execute(program, namespace)
+    except SystemExit as request:
+        failure = _exit_failure(request, job)
+    except BaseException as error:
+        failure = _failure("raised", 1, error, job)
+    shutdown.join_threads()
+    if failure is not None:
+        return failure
+
+    try:
+        return _export(job, return_var, namespace, prebound)
+    except ExportError as failed:
+        failure = _failure("export_failed", 0, failed.error, job)
+        if failed.limit:
+            failure.summary["limit"] = failed.limit
+        return failure
+    except BaseException as error:
+        return _failure("export_failed", 0, error, job)
+
+
+def _prepare(job: Job, namespace: dict[str, object]) -> dict[str, object]:
+    bind_variables(namespace, job.variables_json)
+    return bind_modules(namespace, job.libraries, job.preloaded_names)
+
+
+def _execute(program: CodeType, namespace: dict[str, object]) -> None:
+    try:
+        exec(program, namespace)
+    finally:
+        # Only built-in calls: the code may have left no room for another frame, in memory or under its recursion limit.
+        _reserve.clear()
+        settrace(None)
+        setprofile(None)
+        if getrecursionlimit() < FRAMES_NEEDED:
+            setrecursionlimit(FRAMES_NEEDED)
+
+
+def _export(job: Job, return_var: str, namespace: dict[str, object], prebound: dict[str, object]) -> Report:
+    exports = Exports()
+    if return_var or "result" in namespace:
+        exports.add_result(namespace, return_var or "result", job.result_bytes)
+    if job.all_variables and not return_var:
+        exports.add_variables(namespace, prebound, job.result_bytes - len(exports.result_json))
+    elif not exports.result_json:
+        exports.add_variables(namespace, prebound, min(job.result_bytes, IMPLICIT_BYTES))
+    summary = _summary("completed", 0, skipped=exports.skipped, non_finite=exports.non_finite)
+    return Report(summary, exports.result_json, exports.variables_json)
+
+
+def _summary(ending: str, exit_code: int, **members: object) -> dict[str, object]:
+    return {"ending": ending, "exit_code": exit_code, "skipped": [], "non_finite": False, **members}
+
+
+def _failure(ending: str, exit_code: int, error: BaseException, job: Job) -> Report:
+    _reserve.clear()
+    try:
+        # The code may have cleared the line cache.
+        source.register(job.code)
+        # Diagnosis reads the frames that describing removes.
+        summary = _summary(ending, exit_code, **diagnose(error), error=describe(error))
+    except MemoryError:
+        return _OUT_OF_MEMORY
+    except BaseException:
+        # The exception's class has broken even the attributes that every exception has.
+        summary = _summary(ending, exit_code, error=describe(RuntimeError("an exception could not be described")))
+    return Report(summary, b"", b"")
+
+
+def _exit_failure(request: SystemExit, job: Job) -> Report | None:
+    """Return None for a clean end."""
+    code = request.code
+    if code is None:
+        return None
+    if isinstance(code, int):
+        number = int.__int__(code)
+        # CPython ends with 255 when the number does not fit the system's type.
+        return _failure("exited", number if number in _EXIT_CODES else 255, request, job) if number else None
+    try:  # noqa: SIM105 - `suppress` is Python code, which patched builtins would reach
+        sys.stderr.write(message_of(code) + "\n")
+    except Exception:
+        pass  # The code has closed or replaced the stream. The summary has the message too.
+    return _failure("exited", 1, request, job)
+
+
+def _syntax_failure(error: Exception, job: Job) -> Report:
+    lines = source.lines_of(job.code)
+    number = getattr(error, "lineno", None) or next((n for n, line in enumerate(lines, 1) if "\0" in line), 0)
+    text = lines[number - 1] if 0 < number <= len(lines) else ""
+    if isinstance(error, SyntaxError) and text and not error.text:
+        # Errors found after parsing come without their line, which the compiler looks for in a file.
+        error.text = text
+    summary = _summary("syntax", 1, error=describe(error), line=number, text=clip(text.rstrip("\n"), _LINE_BYTES))
+    return Report(summary, b"", b"")
+
+
+# Made in advance, for when there is no memory to make it.
+_OUT_OF_MEMORY = Report(
+    _summary("raised", 1, limit="memory", error={"type": "MemoryError", "message": "", "traceback": "MemoryError\n"}),
+    b"",
+    b"",
+)
