@@ -6,5 +6,7 @@ cost every run the page faults of touching them all.
 """
 
 import builtins
+from typing import Any
 
-BUILTINS = dict(vars(builtins))
+# Any, because type checkers take `__builtins__` for a module. The interpreter accepts a dict as well.
+BUILTINS: Any = dict(vars(builtins))

@@ -74,7 +74,7 @@ def run(job: Job) -> Report:
 
 
 def rehearse(code: str) -> None:
-    """Take trusted code down a run's path, so that the zygote has done all that is done only once. Raises if it fails."""
+    """Take trusted code down a run's path, to warm a zygote. Leaves no trace, and raises if the code fails."""
     job = Job(code, "{}", "", [], all_variables=True, preloaded_names=[], result_bytes=IMPLICIT_BYTES)
     namespace = vars(new_main())
     try:

@@ -12,7 +12,6 @@ from gc import collect, get_objects
 from io import BufferedRandom, BufferedWriter, TextIOWrapper
 from sys import _current_frames, modules
 from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
-from typing import Any
 
 from .pristine import BUILTINS
 
@@ -110,7 +109,7 @@ def _flush_streams() -> None:
         _attempt(getattr(sys, name, None), "flush")
 
 
-def _attempt(target: object, method: str) -> Any:  # noqa: ANN401
+def _attempt(target: object, method: str) -> object:
     """Call a method of something that the code may have closed, replaced or broken."""
     try:
         return getattr(target, method)()
