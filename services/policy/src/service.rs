@@ -1,0 +1,48 @@
+//! `PolicyService` over gRPC.
+
+use std::{panic, sync::Arc, thread};
+
+use coilpen_proto::{
+    internal::{ScanRequest, ScanResponse, policy_service_server::PolicyService},
+    status::with_reason,
+};
+use tokio::sync::Semaphore;
+use tonic::{Code, Request, Response, Status};
+
+use crate::scan;
+
+/// A request this small is scanned in about the time that handing it to another thread would take.
+const MOST_INLINE_BYTES: usize = 2048;
+
+pub struct Service {
+    /// A tree is many times the size of its source, so only one large scan runs for each processor.
+    large_scans: Arc<Semaphore>,
+}
+
+impl Service {
+    pub fn new() -> Self {
+        Self { large_scans: Arc::new(Semaphore::new(thread::available_parallelism().map_or(1, usize::from))) }
+    }
+}
+
+#[tonic::async_trait]
+impl PolicyService for Service {
+    async fn scan(&self, request: Request<ScanRequest>) -> Result<Response<ScanResponse>, Status> {
+        let ScanRequest { code, libraries } = request.into_inner();
+        let bytes = code.len() + libraries.iter().map(|entry| entry.len() + 1).sum::<usize>();
+        // In one process a panic here would unwind through the gateway's call.
+        let work = move || panic::catch_unwind(|| scan(&code, &libraries)).ok();
+        let verdict = if bytes <= MOST_INLINE_BYTES {
+            work()
+        } else {
+            let permit = Arc::clone(&self.large_scans).acquire_owned().await;
+            let task = tokio::task::spawn_blocking(move || {
+                let _permit = permit;
+                work()
+            });
+            task.await.ok().flatten()
+        };
+        let failed = || with_reason(Code::Internal, "SCAN_FAILED", "the scan panicked; the log has the cause");
+        verdict.map(Response::new).ok_or_else(failed)
+    }
+}
