@@ -1,0 +1,10 @@
+//! The service through its gRPC interface, with real uv and wheels that the tests write.
+
+#![allow(clippy::unwrap_used)]
+
+mod building;
+mod fetching;
+mod host;
+mod interpreters;
+mod sharing;
+mod uv;
