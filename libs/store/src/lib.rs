@@ -1,27 +1,49 @@
 //! Coilpen's records, on SQLite or PostgreSQL, and its blobs.
+//!
+//! Every statement is written once for both databases. Times are microseconds since the Unix epoch.
 
+mod blobs;
 mod config;
+mod database;
+mod decisions;
+mod error;
+mod events;
+mod executions;
+mod ids;
+mod listing;
+mod record;
+mod tokens;
 
+pub use blobs::{BlobKey, Content};
 pub use config::{SqliteSynchronous, StoreConfig};
+pub use decisions::{Decision, Guard, Verdict};
+pub use error::StoreError;
+pub use events::{Append, Batch, BatchQuery, Stream};
+pub use executions::Recorded;
+pub use ids::{ExecutionId, TenantId, TokenId};
+pub use listing::{Cursor, Filter};
+pub use record::{Kind, Labels, Placement, Progress, Record, Status};
+pub use tokens::{Token, TokenHash};
 
-/// Why the store failed.
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    /// Only the interface exists.
-    #[error("the store is not written yet")]
-    Unwritten,
-}
+use crate::{blobs::Blobs, database::Database};
 
 /// A handle on the database and the blobs. Clones share their connections.
 #[derive(Clone, Debug)]
-pub struct Store;
+pub struct Store {
+    database: Database,
+    blobs: Blobs,
+}
 
 impl Store {
-    /// Connects, and brings the schema up to date.
-    pub async fn open(_config: StoreConfig) -> Result<Self, StoreError> {
-        Err(StoreError::Unwritten)
+    /// Connects, and brings the schema up to date. Several processes may do so at once.
+    pub async fn open(config: StoreConfig) -> Result<Self, StoreError> {
+        let database = Database::open(&config.database_url, config.sqlite_synchronous).await?;
+        let blobs = Blobs::in_folder(&config.blobs_dir).await?;
+        Ok(Self { database, blobs })
     }
 
     /// Waits for the work in hand and closes every connection.
-    pub async fn close(&self) {}
+    pub async fn close(&self) {
+        self.database.close().await;
+    }
 }

@@ -1,0 +1,123 @@
+//! Bytes too large for a row.
+
+use std::{ops::Range, path::Path, sync::Arc};
+
+use bytes::Bytes;
+use object_store::{ObjectStore, ObjectStoreExt, local::LocalFileSystem};
+use sqlx::{Row, any::AnyRow};
+
+use crate::{ExecutionId, Store, StoreError, TenantId, ids};
+
+/// The most that a row holds itself.
+const INLINE_BYTES: usize = 64 << 10;
+
+/// Names a blob. No key is written twice, so racing writers never share one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BlobKey(String);
+
+impl From<String> for BlobKey {
+    fn from(key: String) -> Self {
+        Self(key)
+    }
+}
+
+impl From<BlobKey> for String {
+    fn from(key: BlobKey) -> Self {
+        key.0
+    }
+}
+
+impl BlobKey {
+    fn path(&self) -> object_store::path::Path {
+        self.0.as_str().into()
+    }
+}
+
+/// Stored bytes, or the way to them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// They came with their row.
+    Inline(Bytes),
+    /// They have yet to be fetched.
+    Blob(BlobKey),
+}
+
+impl Content {
+    pub(crate) fn from_row(row: &AnyRow, inline: &str, blob: &str) -> Result<Self, StoreError> {
+        Ok(match row.try_get::<Option<String>, _>(blob)? {
+            Some(key) => Self::Blob(key.into()),
+            None => Self::Inline(row.try_get::<Vec<u8>, _>(inline)?.into()),
+        })
+    }
+
+    /// The values of the two columns that `from_row` reads.
+    pub(crate) fn columns(&self) -> (Option<&[u8]>, Option<&str>) {
+        match self {
+            Self::Inline(bytes) => (Some(bytes), None),
+            Self::Blob(key) => (None, Some(&key.0)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Blobs(Arc<dyn ObjectStore>);
+
+impl Blobs {
+    pub(crate) async fn in_folder(folder: &Path) -> Result<Self, StoreError> {
+        let made = tokio::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).await;
+        made.map_err(|cause| StoreError::File { path: folder.to_owned(), cause })?;
+        // Without the flush, a row could survive a power cut that its blob did not.
+        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
+    }
+}
+
+impl Store {
+    /// Writes a blob that belongs to an execution. All of an execution's blobs share one prefix.
+    pub async fn put_blob(&self, tenant: &TenantId, id: &ExecutionId, bytes: Bytes) -> Result<BlobKey, StoreError> {
+        let key = BlobKey(format!("tenants/{tenant}/executions/{id}/{}", ids::fresh()));
+        self.blobs.0.put(&key.path(), bytes.into()).await?;
+        Ok(key)
+    }
+
+    /// Removes a blob that no row came to name. A failure only wastes space, so it is logged.
+    pub async fn discard_blob(&self, key: &BlobKey) {
+        if let Err(error) = self.blobs.0.delete(&key.path()).await {
+            tracing::warn!(key = key.0, %error, "cannot remove an unused blob");
+        }
+    }
+
+    /// All of some content.
+    pub async fn read(&self, content: &Content) -> Result<Bytes, StoreError> {
+        match content {
+            Content::Inline(bytes) => Ok(bytes.clone()),
+            Content::Blob(key) => Ok(self.blobs.0.get(&key.path()).await?.bytes().await?),
+        }
+    }
+
+    /// Part of some content. The range must be empty or start within it, and is cut at the content's end.
+    pub async fn read_range(&self, content: &Content, range: Range<u64>) -> Result<Bytes, StoreError> {
+        match content {
+            _ if range.is_empty() => Ok(Bytes::new()),
+            Content::Inline(bytes) => {
+                let within = |offset: u64| offset.min(bytes.len() as u64) as usize;
+                Ok(bytes.slice(within(range.start)..within(range.end)))
+            }
+            Content::Blob(key) => Ok(self.blobs.0.get_range(&key.path(), range).await?),
+        }
+    }
+
+    /// Writes the bytes to a blob if they are too many for a row.
+    pub(crate) async fn stow(&self, tenant: &TenantId, id: &ExecutionId, bytes: Bytes) -> Result<Content, StoreError> {
+        if bytes.len() <= INLINE_BYTES {
+            return Ok(Content::Inline(bytes));
+        }
+        Ok(Content::Blob(self.put_blob(tenant, id, bytes).await?))
+    }
+
+    /// Undoes `stow`.
+    pub(crate) async fn unstow(&self, content: &Content) {
+        if let Content::Blob(key) = content {
+            self.discard_blob(key).await;
+        }
+    }
+}

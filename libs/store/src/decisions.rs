@@ -1,0 +1,89 @@
+//! The log of what was allowed and what was refused.
+
+use sqlx::{AnyConnection, Row, any::AnyRow};
+
+use crate::{ExecutionId, Record, Store, StoreError, TenantId, error::without_nul, ids, record::named};
+
+named! {
+    /// What made a decision.
+    Guard {
+        /// The policy service, reading the source.
+        Preflight = "preflight",
+        /// The sandbox's own interpreter, compiling it.
+        Interpreter = "interpreter",
+    }
+}
+
+named! {
+    /// What was decided.
+    Verdict {
+        /// The code may go on.
+        Allowed = "allowed",
+        /// It may not.
+        Denied = "denied",
+    }
+}
+
+/// One decision about an execution's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    /// What made it.
+    pub guard: Guard,
+    /// What was decided.
+    pub verdict: Verdict,
+    /// The first rule broken.
+    pub rule: Option<String>,
+    /// The gateway's encoding of the reasons.
+    pub detail: Vec<u8>,
+    /// When it was made.
+    pub create_time: i64,
+}
+
+impl Decision {
+    pub(crate) async fn insert(&self, connection: &mut AnyConnection, about: &Record) -> Result<(), StoreError> {
+        sqlx::query(
+            "INSERT INTO policy_decisions (id, tenant_id, execution_id, bot_id, thread_id, user_id, code_sha256, \
+             guard, verdict, rule, detail, create_time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+        )
+        .bind(ids::fresh())
+        .bind(about.tenant.as_str())
+        .bind(about.id.as_str())
+        .bind(about.labels.bot_id.as_str())
+        .bind(about.labels.thread_id.as_str())
+        .bind(about.labels.user_id.as_str())
+        .bind(about.code_sha256.as_str())
+        .bind(self.guard.name())
+        .bind(self.verdict.name())
+        .bind(self.rule.as_deref().map(|rule| without_nul("the rule", rule)).transpose()?)
+        .bind(self.detail.as_slice())
+        .bind(self.create_time)
+        .execute(connection)
+        .await?;
+        Ok(())
+    }
+
+    fn from_row(row: &AnyRow) -> Result<Self, StoreError> {
+        Ok(Self {
+            guard: Guard::from_name(row.try_get("guard")?)?,
+            verdict: Verdict::from_name(row.try_get("verdict")?)?,
+            rule: row.try_get("rule")?,
+            detail: row.try_get("detail")?,
+            create_time: row.try_get("create_time")?,
+        })
+    }
+}
+
+impl Store {
+    /// The decisions about one of a tenant's executions, oldest first.
+    pub async fn decisions(&self, tenant: &TenantId, id: &ExecutionId) -> Result<Vec<Decision>, StoreError> {
+        let rows = sqlx::query(
+            "SELECT guard, verdict, rule, detail, create_time FROM policy_decisions \
+             WHERE execution_id = $1 AND tenant_id = $2 ORDER BY create_time, id",
+        )
+        .bind(id.as_str())
+        .bind(tenant.as_str())
+        .fetch_all(&self.database.readers)
+        .await?;
+        rows.iter().map(Decision::from_row).collect()
+    }
+}

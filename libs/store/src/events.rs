@@ -1,0 +1,161 @@
+//! The events of executions, kept in batches. The store knows their numbers and sizes, and not their encoding.
+
+use bytes::Bytes;
+use sqlx::{AnyConnection, Row, any::AnyRow};
+
+use crate::{Content, Decision, ExecutionId, Progress, Record, Store, StoreError};
+
+/// With the limit on a row's own bytes, this bounds the memory of one read.
+const BATCHES_PER_READ: i64 = 64;
+
+/// The events that follow those stored.
+#[derive(Clone, Debug)]
+pub struct Append {
+    /// Their encoding.
+    pub events: Bytes,
+    /// The execution's progress with them counted.
+    pub progress: Progress,
+    /// A decision that they report.
+    pub decision: Option<Decision>,
+}
+
+/// One of an execution's two byte streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
+}
+
+/// Which batches to read.
+#[derive(Clone, Copy, Debug)]
+pub struct BatchQuery {
+    /// Only those with an event after this one.
+    pub after_sequence: i64,
+    /// Only those with bytes of this stream at or past this offset.
+    pub output: Option<(Stream, i64)>,
+}
+
+/// Consecutive events, as one `Append` gave them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batch {
+    /// The number of the last.
+    pub last_sequence: i64,
+    /// The bytes of standard output that came before them.
+    pub stdout_start: i64,
+    /// The bytes of standard error that came before them.
+    pub stderr_start: i64,
+    /// Their encoding.
+    pub events: Content,
+}
+
+impl Batch {
+    fn from_row(row: &AnyRow) -> Result<Self, StoreError> {
+        Ok(Self {
+            last_sequence: row.try_get("last_sequence")?,
+            stdout_start: row.try_get("stdout_start")?,
+            stderr_start: row.try_get("stderr_start")?,
+            events: Content::from_row(row, "events", "events_blob")?,
+        })
+    }
+}
+
+macro_rules! select_batches {
+    ($condition:literal) => {
+        concat!(
+            "SELECT last_sequence, stdout_start, stderr_start, events, events_blob FROM event_batches \
+             WHERE execution_id = $1 AND last_sequence > $2 AND last_sequence <= $3 ",
+            $condition,
+            " ORDER BY last_sequence LIMIT $4"
+        )
+    };
+}
+
+impl Store {
+    /// Commits events and the progress that they make, provided that the execution is still as `record` has it: on
+    /// that boot, at that event, and unfinished. Otherwise it is false and nothing changes. So any number of
+    /// collectors may race, and each event is stored once.
+    pub async fn append(&self, record: &Record, append: &Append) -> Result<bool, StoreError> {
+        let events = self.stow(&record.tenant, &record.id, append.events.clone()).await?;
+        let mut transaction = self.database.writers.begin().await?;
+        if !advance(&mut transaction, record, &append.progress).await? {
+            transaction.rollback().await?;
+            self.unstow(&events).await;
+            return Ok(false);
+        }
+        insert(&mut transaction, &record.id, &record.progress, &append.progress, &events).await?;
+        if let Some(decision) = &append.decision {
+            decision.insert(&mut transaction, record).await?;
+        }
+        transaction.commit().await?;
+        Ok(true)
+    }
+
+    /// The first few batches that match, in order, of those that `record` counts. Ask again until there are none.
+    pub async fn batches(&self, record: &Record, query: BatchQuery) -> Result<Vec<Batch>, StoreError> {
+        let sql = match query.output {
+            None => select_batches!(""),
+            Some((Stream::Stdout, _)) => select_batches!("AND stdout_end > stdout_start AND stdout_end > $5"),
+            Some((Stream::Stderr, _)) => select_batches!("AND stderr_end > stderr_start AND stderr_end > $5"),
+        };
+        let mut statement = sqlx::query(sql)
+            .bind(record.id.as_str())
+            .bind(query.after_sequence)
+            .bind(record.progress.last_sequence)
+            .bind(BATCHES_PER_READ);
+        if let Some((_, offset)) = query.output {
+            statement = statement.bind(offset);
+        }
+        statement.fetch_all(&self.database.readers).await?.iter().map(Batch::from_row).collect()
+    }
+}
+
+async fn advance(connection: &mut AnyConnection, record: &Record, to: &Progress) -> Result<bool, StoreError> {
+    let advanced = sqlx::query(
+        "UPDATE executions SET status = $1, last_sequence = $2, stdout_bytes = $3, stderr_bytes = $4, \
+         start_time = $5, end_time = $6, isolation_tier = $7, started = $8, outcome = $9 \
+         WHERE id = $10 AND boot_id = $11 AND last_sequence = $12 AND end_time IS NULL",
+    )
+    .bind(to.status.name())
+    .bind(to.last_sequence)
+    .bind(to.stdout_bytes)
+    .bind(to.stderr_bytes)
+    .bind(to.start_time)
+    .bind(to.end_time)
+    .bind(to.isolation_tier.as_str())
+    .bind(to.started.as_slice())
+    .bind(to.outcome.as_slice())
+    .bind(record.id.as_str())
+    .bind(record.boot_id())
+    .bind(record.progress.last_sequence)
+    .execute(connection)
+    .await?;
+    Ok(advanced.rows_affected() == 1)
+}
+
+pub(crate) async fn insert(
+    connection: &mut AnyConnection,
+    id: &ExecutionId,
+    from: &Progress,
+    to: &Progress,
+    events: &Content,
+) -> Result<(), StoreError> {
+    let (events, events_blob) = events.columns();
+    sqlx::query(
+        "INSERT INTO event_batches (execution_id, first_sequence, last_sequence, stdout_start, stdout_end, \
+         stderr_start, stderr_end, events, events_blob) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+    )
+    .bind(id.as_str())
+    .bind(from.last_sequence + 1)
+    .bind(to.last_sequence)
+    .bind(from.stdout_bytes)
+    .bind(to.stdout_bytes)
+    .bind(from.stderr_bytes)
+    .bind(to.stderr_bytes)
+    .bind(events)
+    .bind(events_blob)
+    .execute(connection)
+    .await?;
+    Ok(())
+}

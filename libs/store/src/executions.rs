@@ -1,0 +1,161 @@
+//! Making, finding and redirecting the records of executions.
+
+use bytes::Bytes;
+use sqlx::AnyConnection;
+
+use crate::{
+    Content, Decision, ExecutionId, Placement, Progress, Record, Store, StoreError, TenantId, error::without_nul,
+    events, record::select_records,
+};
+
+/// What came of making a record.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Recorded {
+    /// It is committed.
+    New,
+    /// Nothing was written, because this earlier execution has the same `request_id`.
+    Repeat(Box<Record>),
+}
+
+impl Store {
+    /// Commits a record, its code and the decision about that code together. `events` are those that the record's
+    /// progress already counts, as a refusal's does; a queued execution has none.
+    pub async fn record(
+        &self,
+        record: &Record,
+        code: Bytes,
+        decision: &Decision,
+        events: Option<Bytes>,
+    ) -> Result<Recorded, StoreError> {
+        let code = self.stow(&record.tenant, &record.id, code).await?;
+        let events = match events {
+            Some(events) => Some(self.stow(&record.tenant, &record.id, events).await?),
+            None => None,
+        };
+
+        let mut transaction = self.database.writers.begin().await?;
+        if insert(&mut transaction, record, &code).await? {
+            decision.insert(&mut transaction, record).await?;
+            if let Some(events) = &events {
+                events::insert(&mut transaction, &record.id, &Progress::default(), &record.progress, events).await?;
+            }
+            transaction.commit().await?;
+            return Ok(Recorded::New);
+        }
+        transaction.rollback().await?;
+
+        for content in events.iter().chain([&code]) {
+            self.unstow(content).await;
+        }
+        let first = self.by_request_id(&record.tenant, record.request_id.as_deref().unwrap_or_default()).await?;
+        Ok(Recorded::Repeat(Box::new(first.ok_or(sqlx::Error::RowNotFound)?)))
+    }
+
+    /// One of a tenant's executions. Another tenant's is absent.
+    pub async fn execution(&self, tenant: &TenantId, id: &ExecutionId) -> Result<Option<Record>, StoreError> {
+        let query = sqlx::query(select_records!("WHERE id = $1 AND tenant_id = $2"));
+        let row = query.bind(id.as_str()).bind(tenant.as_str()).fetch_optional(&self.database.readers).await?;
+        row.as_ref().map(Record::from_row).transpose()
+    }
+
+    /// The execution that a tenant began with this `request_id`.
+    pub async fn by_request_id(&self, tenant: &TenantId, request_id: &str) -> Result<Option<Record>, StoreError> {
+        let row = sqlx::query(select_records!("WHERE tenant_id = $1 AND request_id = $2"))
+            .bind(tenant.as_str())
+            .bind(without_nul("request_id", request_id)?)
+            .fetch_optional(&self.database.readers)
+            .await?;
+        row.as_ref().map(Record::from_row).transpose()
+    }
+
+    /// The code of an execution.
+    pub async fn code(&self, record: &Record) -> Result<Content, StoreError> {
+        let query = sqlx::query("SELECT code, code_blob FROM executions WHERE id = $1").bind(record.id.as_str());
+        Content::from_row(&query.fetch_one(&self.database.readers).await?, "code", "code_blob")
+    }
+
+    /// Every tenant's executions that are placed on this executor and have not ended.
+    pub async fn unfinished(&self, executor: &str) -> Result<Vec<Record>, StoreError> {
+        let query = sqlx::query(select_records!("WHERE executor = $1 AND end_time IS NULL")).bind(executor);
+        query.fetch_all(&self.database.readers).await?.iter().map(Record::from_row).collect()
+    }
+
+    /// Those of `unfinished` that a caller has asked to stop.
+    pub async fn awaiting_cancel(&self, executor: &str) -> Result<Vec<Record>, StoreError> {
+        let query = select_records!("WHERE executor = $1 AND end_time IS NULL AND cancel_time IS NOT NULL");
+        let rows = sqlx::query(query).bind(executor).fetch_all(&self.database.readers).await?;
+        rows.iter().map(Record::from_row).collect()
+    }
+
+    /// Notes that a caller wants an execution stopped, for whichever gateway can reach it. An ended one is left alone.
+    pub async fn request_cancel(&self, record: &Record, now: i64) -> Result<(), StoreError> {
+        sqlx::query(
+            "UPDATE executions SET cancel_time = $1 WHERE id = $2 AND end_time IS NULL AND cancel_time IS NULL",
+        )
+        .bind(now)
+        .bind(record.id.as_str())
+        .execute(&self.database.writers)
+        .await?;
+        Ok(())
+    }
+
+    /// Moves an execution to another boot. It is false, and nothing changes, if the execution has any event or has
+    /// been moved since `record` was read.
+    pub async fn place(&self, record: &Record, placement: &Placement) -> Result<bool, StoreError> {
+        let moved = sqlx::query(
+            "UPDATE executions SET executor = $1, boot_id = $2 WHERE id = $3 AND boot_id = $4 AND last_sequence = 0",
+        )
+        .bind(placement.executor.as_str())
+        .bind(placement.boot_id.as_str())
+        .bind(record.id.as_str())
+        .bind(record.boot_id())
+        .execute(&self.database.writers)
+        .await?;
+        Ok(moved.rows_affected() == 1)
+    }
+}
+
+/// False if the tenant has used the `request_id`.
+async fn insert(connection: &mut AnyConnection, record: &Record, code: &Content) -> Result<bool, StoreError> {
+    let (progress, (code, code_blob)) = (&record.progress, code.columns());
+    let inserted = sqlx::query(
+        "INSERT INTO executions (id, tenant_id, token_id, kind, bot_id, thread_id, user_id, request_id, \
+         request_sha256, environment, build_digest, code_sha256, code_bytes, executor, boot_id, create_time, \
+         cancel_time, status, last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, \
+         started, outcome, code, code_blob) \
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, \
+         $22, $23, $24, $25, $26, $27, $28) \
+         ON CONFLICT (tenant_id, request_id) WHERE request_id IS NOT NULL DO NOTHING",
+    )
+    .bind(record.id.as_str())
+    .bind(record.tenant.as_str())
+    .bind(record.token.as_str())
+    .bind(record.kind.name())
+    .bind(without_nul("bot_id", &record.labels.bot_id)?)
+    .bind(without_nul("thread_id", &record.labels.thread_id)?)
+    .bind(without_nul("user_id", &record.labels.user_id)?)
+    .bind(record.request_id.as_deref().map(|id| without_nul("request_id", id)).transpose()?)
+    .bind(record.request_sha256.as_str())
+    .bind(without_nul("environment", &record.environment)?)
+    .bind(record.build_digest.as_str())
+    .bind(record.code_sha256.as_str())
+    .bind(record.code_bytes)
+    .bind(record.placement.as_ref().map(|placement| placement.executor.as_str()))
+    .bind(record.boot_id())
+    .bind(record.create_time)
+    .bind(record.cancel_time)
+    .bind(progress.status.name())
+    .bind(progress.last_sequence)
+    .bind(progress.stdout_bytes)
+    .bind(progress.stderr_bytes)
+    .bind(progress.start_time)
+    .bind(progress.end_time)
+    .bind(progress.isolation_tier.as_str())
+    .bind(progress.started.as_slice())
+    .bind(progress.outcome.as_slice())
+    .bind(code)
+    .bind(code_blob)
+    .execute(connection)
+    .await?;
+    Ok(inserted.rows_affected() == 1)
+}

@@ -1,0 +1,32 @@
+//! The store's tests. Those in `on_both!` run once on each database.
+
+#![allow(clippy::unwrap_used, reason = "a fixture fails its test by panicking")]
+
+/// Makes `sqlite::NAME` and `postgres::NAME` from each `async fn NAME(&Fixture)`.
+macro_rules! on_both {
+    ($($name:ident),+ $(,)?) => {
+        mod sqlite {
+            $(#[tokio::test]
+            async fn $name() {
+                let fixture = crate::fixture::Fixture::sqlite();
+                super::$name(&fixture).await;
+            })+
+        }
+
+        mod postgres {
+            $(#[tokio::test]
+            #[ignore = "needs PostgreSQL: set COILPEN_TEST_POSTGRES_URL"]
+            async fn $name() {
+                let fixture = crate::fixture::Fixture::postgres().await;
+                super::$name(&fixture).await;
+                fixture.remove().await;
+            })+
+        }
+    };
+}
+
+mod events;
+mod executions;
+mod fixture;
+mod opening;
+mod tokens;
