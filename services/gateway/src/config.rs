@@ -16,8 +16,9 @@ pub struct Config {
     pub probe_interval: Duration,
     /// How often to look for unfinished executions that nobody is collecting.
     pub sweep_interval: Duration,
-    /// How old a record must be before an executor that never heard of it is taken to mean that the gateway which
-    /// made it has died.
+    /// How long a call waits for a peer that cannot be reached before it fails as UNAVAILABLE.
+    pub peer_patience: Duration,
+    /// How long a gateway keeps trying to start a recorded execution. After that, any gateway may settle it.
     pub dispatch_grace: Duration,
     /// How long events may wait for others to share their transaction. A run that ends sooner is stored in one.
     pub batch_window: Duration,
@@ -30,6 +31,7 @@ impl Default for Config {
             prewarm: true,
             probe_interval: Duration::from_secs(1),
             sweep_interval: Duration::from_secs(5),
+            peer_patience: Duration::from_secs(10),
             dispatch_grace: Duration::from_secs(30),
             batch_window: Duration::from_millis(20),
         }

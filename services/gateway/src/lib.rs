@@ -1,41 +1,68 @@
 //! Coilpen's public API and the pipeline behind it.
+//!
+//! A call is authenticated (`auth`), then admitted, scanned, recorded, dispatched and collected (`pipeline`). What was
+//! stored leaves through `release`, in the form that `present` gives it. `grpc` is a thin front on all of that.
 
+mod auth;
+mod backoff;
 mod config;
+mod error;
+mod grpc;
+mod offload;
+mod peers;
+mod pipeline;
+mod present;
+mod readiness;
+mod release;
+mod routes;
+mod shutdown;
+mod stored;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use coilpen_store::Store;
 pub use config::{Config, Peer, Peers};
+pub use error::GatewayError;
 use tonic::service::Routes;
 
-/// Why a gateway could not start, or cannot run code.
-#[derive(Debug, thiserror::Error)]
-pub enum GatewayError {
-    /// Only the interface exists.
-    #[error("the gateway is not written yet")]
-    Unwritten,
-}
+use crate::{pipeline::Pipeline, readiness::Prober};
 
-/// A running gateway. Clones share it.
+/// A running gateway. Clones share it, and it works in the background until it is drained.
 #[derive(Clone)]
-pub struct Gateway;
+pub struct Gateway {
+    pipeline: Arc<Pipeline>,
+    routes: Routes,
+}
 
 impl Gateway {
     /// Makes sure of the operator's token, and starts getting ready in the background.
-    pub async fn start(_config: Config, _store: Store, _peers: Peers) -> Result<Self, GatewayError> {
-        Err(GatewayError::Unwritten)
+    pub async fn start(config: Config, store: Store, peers: Peers) -> Result<Self, GatewayError> {
+        auth::ensure_admin_token(&config.admin_token_path, &store).await?;
+        let pipeline = Arc::new(Pipeline::new(config, store.clone(), peers.policy, peers.executor).await);
+        let routes = routes::assemble(&pipeline, store)?;
+
+        let draining = pipeline.shutdown.draining.clone();
+        tokio::spawn(draining.run_until_cancelled_owned(Prober::new(&pipeline, peers.env_manager).run()));
+        pipeline.start_sweeping();
+        Ok(Self { pipeline, routes })
     }
 
     /// The public API, with health and reflection.
     pub fn routes(&self) -> Routes {
-        Routes::default()
+        self.routes.clone()
     }
 
-    /// Waits until `default` can run code, or fails to build.
+    /// Waits until `default` can run code, or fails to build. A peer that cannot be reached is waited for. After a
+    /// failure the gateway keeps trying, so a later call may succeed.
     pub async fn ready(&self) -> Result<(), GatewayError> {
-        Err(GatewayError::Unwritten)
+        self.pipeline.readiness.settled().await
     }
 
-    /// Refuses new executions, waits up to `grace` for those in hand, then cancels the rest.
-    pub async fn drain(&self, _grace: Duration) {}
+    /// Refuses new executions, waits up to `grace` for those in hand, then cancels the rest and stores their outcomes.
+    /// Calls that are still waiting on an execution then end as UNAVAILABLE.
+    pub async fn drain(&self, grace: Duration) {
+        self.pipeline.shutdown.draining.cancel();
+        self.pipeline.readiness.close().await;
+        self.pipeline.shutdown.finish(grace).await;
+    }
 }

@@ -1,0 +1,153 @@
+//! What can go wrong, and the one place where it becomes a gRPC status.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use coilpen_proto::status::{with_reason, with_retry};
+use coilpen_store::StoreError;
+use tonic::{Code, Status};
+
+use crate::present::bounds::cut;
+
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// A message travels twice in a status's headers, once escaped, and clients drop headers beyond 8 KiB.
+const MESSAGE_BYTES: usize = 1500;
+
+/// Why a gateway could not start, or cannot run code. Each message is whole, its cause included.
+#[derive(Debug, thiserror::Error)]
+pub enum GatewayError {
+    /// The operator's token could not be read or written.
+    #[error("cannot read or write the token file {}: {cause}", path.display())]
+    TokenFile {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The file holds something too weak to be a token.
+    #[error(
+        "the token file {} must hold at least 32 printable ASCII characters and no space; \
+         remove it to have a new token made", .0.display()
+    )]
+    WeakToken(PathBuf),
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The embedded descriptors are broken.
+    #[error("cannot set up reflection: {0}")]
+    Reflection(tonic_reflection::server::Error),
+    /// `default` could not be built, or its zygotes could not be started.
+    #[error("the default environment cannot run code: {0}")]
+    Environment(String),
+    /// The gateway was drained first.
+    #[error("the gateway is stopping")]
+    Draining,
+}
+
+/// What is wrong with a call, or with the service. What the code did is never one of these.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CallError {
+    #[error("send a token in the `authorization` header, as `Bearer TOKEN`")]
+    TokenMissing,
+    #[error("the token is unknown, expired or revoked")]
+    TokenInvalid,
+    #[error("{field} {problem}")]
+    Invalid { field: Field, problem: String },
+    #[error("no environment is named {0:?}")]
+    EnvironmentNotFound(String),
+    #[error("no execution has that id")]
+    ExecutionNotFound,
+    #[error("no content has that name")]
+    ContentNotFound,
+    #[error("start_byte is past the end of the content, which has {0} bytes")]
+    PastEnd(i64),
+    #[error("this request_id was used for a different request; use a new one, or repeat the first request exactly")]
+    RequestIdReused,
+    #[error("the default environment cannot run code: {0}")]
+    EnvironmentUnavailable(String),
+    #[error("{0}")]
+    PeerUnavailable(String),
+    #[error("this gateway is stopping; try again, with the same request_id if there was one")]
+    Draining,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The part of a request that was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Field {
+    #[error("request")]
+    Request,
+    #[error("code")]
+    Code,
+    #[error("variables_json")]
+    Variables,
+    #[error("return_var")]
+    ReturnVar,
+    #[error("libraries")]
+    Libraries,
+    #[error("request_id")]
+    RequestId,
+    #[error("context.{0}")]
+    Context(&'static str),
+    #[error("execution_id")]
+    ExecutionId,
+    #[error("status")]
+    Status,
+    #[error("page_token")]
+    PageToken,
+    /// A count or a position.
+    #[error("{0}")]
+    Number(&'static str),
+}
+
+impl Field {
+    pub(crate) fn invalid(self, problem: impl Into<String>) -> CallError {
+        CallError::Invalid { field: self, problem: problem.into() }
+    }
+
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Request | Self::ExecutionId => "FIELD_MISSING",
+            Self::Code => "INVALID_CODE",
+            Self::Variables => "INVALID_VARIABLES",
+            Self::ReturnVar => "INVALID_RETURN_VAR",
+            Self::Libraries => "INVALID_LIBRARIES",
+            Self::RequestId => "INVALID_REQUEST_ID",
+            Self::Context(_) => "INVALID_CONTEXT",
+            Self::Status => "INVALID_FILTER",
+            Self::PageToken => "INVALID_PAGE_TOKEN",
+            Self::Number(_) => "NEGATIVE_NUMBER",
+        }
+    }
+}
+
+impl From<CallError> for Status {
+    fn from(error: CallError) -> Self {
+        let (code, reason) = match &error {
+            CallError::TokenMissing => (Code::Unauthenticated, "TOKEN_MISSING"),
+            CallError::TokenInvalid => (Code::Unauthenticated, "TOKEN_INVALID"),
+            CallError::Invalid { field, .. } => (Code::InvalidArgument, field.reason()),
+            CallError::EnvironmentNotFound(_) => (Code::NotFound, "ENVIRONMENT_NOT_FOUND"),
+            CallError::ExecutionNotFound => (Code::NotFound, "EXECUTION_NOT_FOUND"),
+            CallError::ContentNotFound => (Code::NotFound, "CONTENT_NOT_FOUND"),
+            CallError::PastEnd(_) => (Code::OutOfRange, "PAST_END_OF_CONTENT"),
+            CallError::RequestIdReused => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
+            CallError::EnvironmentUnavailable(_) => (Code::Unavailable, "ENVIRONMENT_UNAVAILABLE"),
+            CallError::PeerUnavailable(_) => (Code::Unavailable, "PEER_UNAVAILABLE"),
+            CallError::Draining => (Code::Unavailable, "DRAINING"),
+            CallError::Store(StoreError::Unreadable(_)) => (Code::Internal, "RECORD_UNREADABLE"),
+            CallError::Store(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
+        };
+        let message = if let CallError::Store(error) = error {
+            // The cause may name hosts and paths, and the caller may not have been authenticated yet.
+            tracing::error!(%error, "a call failed in the store");
+            "the store failed; the server's log has the cause".to_owned()
+        } else {
+            cut(error.to_string(), MESSAGE_BYTES)
+        };
+        match code {
+            Code::Unavailable => with_retry(code, reason, message, RETRY_DELAY),
+            _ => with_reason(code, reason, message),
+        }
+    }
+}

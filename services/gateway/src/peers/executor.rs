@@ -1,0 +1,83 @@
+//! The executor.
+
+use std::time::Duration;
+
+use coilpen_proto::{
+    MAX_INTERNAL_MESSAGE_BYTES,
+    internal::{executor_service_client::ExecutorServiceClient, *},
+};
+use coilpen_store::Record;
+use tonic::Streaming;
+
+use super::fault::{Fault, within};
+use crate::Peer;
+
+/// For calls that the executor answers from memory.
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+/// Warming may fetch a whole build.
+const WARM_TIMEOUT: Duration = Duration::from_secs(900);
+
+pub(crate) struct Executor {
+    pub(crate) name: String,
+    client: ExecutorServiceClient<coilpen_proto::Link>,
+}
+
+/// The boot that a record names, and the execution's id.
+fn address(record: &Record) -> (String, String) {
+    (record.placement.as_ref().map(|placement| placement.boot_id.clone()).unwrap_or_default(), record.id.to_string())
+}
+
+impl Executor {
+    pub(crate) fn new(Peer { name, link }: Peer) -> Self {
+        Self { name, client: ExecutorServiceClient::new(link).max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES) }
+    }
+
+    /// Whether the record names this executor. Another's word on it would mean nothing.
+    pub(crate) fn hosts(&self, record: &Record) -> bool {
+        record.placement.as_ref().is_some_and(|placement| placement.executor == self.name)
+    }
+
+    pub(crate) async fn boot_id(&self) -> Result<String, Fault> {
+        Ok(within(CALL_TIMEOUT, self.client.clone().describe(DescribeRequest {})).await?.boot_id)
+    }
+
+    pub(crate) async fn warm(&self, build_digest: &str) -> Result<(), Fault> {
+        let request = WarmRequest { build_digest: build_digest.to_owned() };
+        within(WARM_TIMEOUT, self.client.clone().warm(request)).await.map(drop)
+    }
+
+    pub(crate) async fn start(&self, record: &Record, request: StartRequest) -> Result<(), Fault> {
+        let (boot_id, execution_id) = address(record);
+        let request = StartRequest { boot_id, execution_id, ..request };
+        within(CALL_TIMEOUT, self.client.clone().start(request)).await.map(drop)
+    }
+
+    /// Streams the events after those that the record counts.
+    pub(crate) async fn attach(&self, record: &Record) -> Result<Streaming<AttachResponse>, Fault> {
+        let (boot_id, execution_id) = address(record);
+        let request = AttachRequest { boot_id, execution_id, after_sequence: record.progress.last_sequence };
+        Ok(self.client.clone().attach(request).await?.into_inner())
+    }
+
+    /// Releases the events that the record counts.
+    pub(crate) async fn ack(&self, record: &Record) -> Result<(), Fault> {
+        let (boot_id, execution_id) = address(record);
+        let request = AckRequest { boot_id, execution_id, sequence: record.progress.last_sequence };
+        within(CALL_TIMEOUT, self.client.clone().ack(request)).await.map(drop)
+    }
+
+    pub(crate) async fn cancel(&self, record: &Record) -> Result<(), Fault> {
+        let (boot_id, execution_id) = address(record);
+        self.send_cancel(CancelRequest { boot_id, execution_id, only_if_unknown: false }).await
+    }
+
+    /// Makes sure that an execution which has not started never will.
+    pub(crate) async fn forestall(&self, record: &Record) -> Result<(), Fault> {
+        let (boot_id, execution_id) = address(record);
+        self.send_cancel(CancelRequest { boot_id, execution_id, only_if_unknown: true }).await
+    }
+
+    async fn send_cancel(&self, request: CancelRequest) -> Result<(), Fault> {
+        within(CALL_TIMEOUT, self.client.clone().cancel(request)).await.map(drop)
+    }
+}

@@ -1,0 +1,11 @@
+//! Clients of the other services, whose failures are sorted by what they let a gateway conclude.
+
+mod env_manager;
+mod executor;
+mod fault;
+mod policy;
+
+pub(crate) use env_manager::EnvManager;
+pub(crate) use executor::Executor;
+pub(crate) use fault::Fault;
+pub(crate) use policy::Policy;

@@ -1,0 +1,156 @@
+//! Brings an execution's events from the executor to the store, until the last.
+
+use std::{ops::ControlFlow, sync::Arc};
+
+use coilpen_proto::internal::{self, AttachResponse, StartRequest, event::Event};
+use coilpen_store::Record;
+use prost::Message;
+use tokio::time::{Instant, timeout_at};
+use tonic::Streaming;
+
+use super::{Pipeline, endings, journal::Journal, registry::Claim, sweep::age};
+use crate::{backoff::Backoff, peers::Fault};
+
+/// A batch is stored as soon as it is this large.
+const BATCH_BYTES: usize = 1 << 20;
+const LAST_ACK_ATTEMPTS: usize = 4;
+
+pub(super) struct Collector {
+    pipeline: Arc<Pipeline>,
+    journal: Journal,
+    /// Whether this gateway sent the `Start`, and so knows that no other is still to come.
+    dispatched: bool,
+}
+
+impl Collector {
+    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record) -> Self {
+        Self { pipeline: Arc::clone(pipeline), journal: Journal::new(pipeline, claim, record), dispatched: false }
+    }
+
+    /// Starts an execution and collects it. If the gateway's grace runs out first, it is cancelled.
+    pub(super) async fn own(mut self, start: StartRequest) {
+        let (pipeline, record) = (Arc::clone(&self.pipeline), self.journal.record().clone());
+        let work = async {
+            pipeline.dispatch(&mut self.journal, start).await;
+            self.dispatched = true;
+            self.collect().await;
+        };
+        let wind_down = async {
+            pipeline.shutdown.grace_over.cancelled().await;
+            if let Err(error) = pipeline.stop(&record).await {
+                tracing::warn!(execution = %record.id, %error, "cannot cancel the execution");
+            }
+            pipeline.shutdown.stopped.cancelled().await;
+        };
+        tokio::select! {
+            biased;
+            () = work => {}
+            () = wind_down => {}
+        }
+    }
+
+    /// Collects an execution that something else started. Its caller may be waiting at another gateway, so it is left
+    /// running when this one stops.
+    pub(super) async fn adopt(mut self) {
+        let grace_over = self.pipeline.shutdown.grace_over.clone();
+        grace_over.run_until_cancelled(self.collect()).await;
+    }
+
+    async fn collect(&mut self) {
+        let mut backoff = Backoff::brief();
+        while !self.journal.record().is_finished() {
+            let before = self.journal.record().clone();
+            let Err(fault) = self.attach().await else { break };
+            self.journal.reread().await;
+            let now = self.journal.record();
+            if now.progress.last_sequence > before.progress.last_sequence || now.placement != before.placement {
+                // The fault was about a state that has passed.
+                backoff = Backoff::brief();
+            } else if self.recover(fault, &mut backoff).await.is_break() {
+                return;
+            }
+        }
+        // The waiting call gets to answer first.
+        tokio::task::yield_now().await;
+        self.ack_last().await;
+    }
+
+    /// Acts on a fault that nobody's progress explains. It breaks if the execution is not for this gateway to collect.
+    async fn recover(&mut self, fault: Fault, backoff: &mut Backoff) -> ControlFlow<()> {
+        let (record, executor) = (self.journal.record(), &self.pipeline.executor);
+        match fault {
+            Fault::BootGone => {
+                tracing::warn!(execution = %record.id, "the executor was lost, so the outcome is unknown");
+                self.journal.conclude(endings::executor_lost()).await;
+            }
+            Fault::BootElsewhere => return ControlFlow::Break(()),
+            Fault::ExecutionUnknown if record.progress.last_sequence == 0 => {
+                if !self.dispatched && age(record) < self.pipeline.config.dispatch_grace {
+                    return ControlFlow::Break(());
+                }
+                // Whatever this achieves, the next attempt to attach finds out.
+                let _ = executor.forestall(record).await;
+                backoff.pause().await;
+            }
+            Fault::ExecutionUnknown | Fault::ExecutionAcked => {
+                tracing::error!(execution = %record.id, "the store lacks events that the executor no longer has");
+                let _ = executor.cancel(record).await;
+                self.journal.conclude(endings::events_lost()).await;
+            }
+            fault => {
+                tracing::warn!(execution = %record.id, %fault, "cannot collect from the executor; trying again");
+                self.pipeline.readiness.recheck();
+                backoff.pause().await;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Stores events until the execution has finished or the stream fails.
+    async fn attach(&mut self) -> Result<(), Fault> {
+        let mut stream = self.pipeline.executor.attach(self.journal.record()).await?;
+        loop {
+            let mut batch = Vec::new();
+            let received = self.gather(&mut stream, &mut batch).await;
+            // What came before a fault is kept: there may be no second chance to get it.
+            self.journal.append(batch).await?;
+            if self.journal.record().is_finished() {
+                return Ok(());
+            }
+            received?;
+            // A later acknowledgement covers for a lost one.
+            let _ = self.pipeline.executor.ack(self.journal.record()).await;
+        }
+    }
+
+    /// Waits for an event, and then briefly for more, so that a short run is stored in one transaction.
+    async fn gather(
+        &self,
+        stream: &mut Streaming<AttachResponse>,
+        batch: &mut Vec<internal::Event>,
+    ) -> Result<(), Fault> {
+        let mut message = stream.message().await?;
+        let deadline = Instant::now() + self.pipeline.config.batch_window;
+        let mut bytes = 0;
+        loop {
+            let events = message.ok_or_else(|| Fault::Broken("the events ended without an outcome".into()))?.events;
+            bytes += events.iter().map(Message::encoded_len).sum::<usize>();
+            batch.extend(events);
+            if bytes >= BATCH_BYTES || batch.last().is_some_and(|last| matches!(last.event, Some(Event::Finished(_)))) {
+                return Ok(());
+            }
+            let Ok(next) = timeout_at(deadline, stream.message()).await else { return Ok(()) };
+            message = next?;
+        }
+    }
+
+    async fn ack_last(&self) {
+        let mut backoff = Backoff::brief();
+        for _ in 0..LAST_ACK_ATTEMPTS {
+            match self.pipeline.executor.ack(self.journal.record()).await {
+                Err(Fault::NotSent(_) | Fault::Broken(_)) => backoff.pause().await,
+                _ => return,
+            }
+        }
+    }
+}

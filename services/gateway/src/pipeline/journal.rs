@@ -1,0 +1,213 @@
+//! A collector's writes to the store. It tells those waiting only of what is committed.
+//!
+//! A write succeeds only if the record is as the journal last saw it. Losing that race is ordinary: the journal reads
+//! the record again and goes on from there. A store that fails is retried, while the executor holds the events.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coilpen_proto::{
+    internal::{self, Finished, event::Event},
+    time,
+};
+use coilpen_store::{Append, Guard, Placement, Progress, Record, Status, StoreError, Stream};
+use prost::Message;
+
+use super::{
+    Pipeline, endings, now,
+    registry::{Claim, News},
+};
+use crate::{
+    backoff::Backoff,
+    offload::offload,
+    peers::Fault,
+    present::{self, Excerpts, Paths, bounds::INLINE_JSON_BYTES},
+    release::paths_of,
+    stored::{self, Annex, Batch, LargeJson},
+};
+
+pub(super) struct Journal {
+    pipeline: Arc<Pipeline>,
+    claim: Claim,
+    record: Record,
+    /// Present while every stored event has passed through here.
+    output: Option<Excerpts>,
+}
+
+impl Journal {
+    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record) -> Self {
+        let output = (record.progress.last_sequence == 0).then(Excerpts::default);
+        Self { pipeline: Arc::clone(pipeline), claim, record, output }
+    }
+
+    pub(super) fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// Stores those of the executor's events that are not stored yet.
+    pub(super) async fn append(&mut self, mut events: Vec<internal::Event>) -> Result<(), Fault> {
+        let placement = self.record.placement.clone();
+        loop {
+            let stored = self.record.progress.last_sequence;
+            events.retain(|event| event.sequence > stored);
+            if events.is_empty() || self.record.is_finished() {
+                return Ok(());
+            }
+            if self.record.placement != placement {
+                return Err(Fault::Broken("the execution moved to another boot".into()));
+            }
+            if !events.iter().zip(stored + 1..).all(|(event, expected)| event.sequence == expected) {
+                return Err(Fault::Broken(format!("the events after number {stored} have a gap")));
+            }
+            if self.write(events.clone()).await {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Ends the execution with the gateway's own account, unless something else has happened to it meanwhile.
+    pub(super) async fn conclude(&mut self, finished: Finished) {
+        let event = Some(Event::Finished(Box::new(finished)));
+        self.write(vec![internal::Event { sequence: self.record.progress.last_sequence + 1, event }]).await;
+    }
+
+    /// Names another boot in the record of an execution that has not started. False if nothing changed.
+    pub(super) async fn move_to(&mut self, boot_id: String) -> bool {
+        let placement = Placement { executor: self.pipeline.executor.name.clone(), boot_id };
+        let moved = self.record.placement.as_ref() != Some(&placement)
+            && self.persist(|| self.pipeline.store.place(&self.record, &placement)).await;
+        if moved {
+            self.record.placement = Some(placement);
+        }
+        moved
+    }
+
+    /// Catches up with what others have stored.
+    pub(super) async fn reread(&mut self) {
+        let store = &self.pipeline.store;
+        let Some(record) = self.persist(|| store.execution(&self.record.tenant, &self.record.id)).await else {
+            // A record that is gone takes no more writes, so there is nothing left to collect.
+            tracing::error!(execution = %self.record.id, "the record has disappeared from the store");
+            self.record.progress.end_time = Some(now());
+            return;
+        };
+        if record.progress.last_sequence != self.record.progress.last_sequence {
+            self.output = None;
+            self.claim.publish(News { record: record.clone(), presented: None });
+        }
+        self.record = record;
+    }
+
+    /// False if another writer came first.
+    async fn write(&mut self, mut events: Vec<internal::Event>) -> bool {
+        let paths = Arc::new(match events.first().and_then(|first| first.event.as_ref()) {
+            Some(Event::Started(started)) => Paths::new(&started.path_aliases),
+            _ => paths_of(&self.record).unwrap_or_default(),
+        });
+        let annex = match events.last_mut().and_then(|last| last.event.as_mut()) {
+            Some(Event::Finished(finished)) => Some(self.annex(finished, &paths).await),
+            _ => None,
+        };
+        let violations = annex.as_ref().map_or(&[][..], |annex| &annex.violations);
+        let decision = (!violations.is_empty()).then(|| endings::decision(Guard::Interpreter, violations));
+        let batch = Batch { events, annex };
+        let progress = progress_after(&self.record.progress, &batch, &paths);
+        let append = Append { events: batch.encode_to_vec().into(), progress, decision };
+
+        if !self.persist(|| self.pipeline.store.append(&self.record, &append)).await {
+            // The annex's blobs stay: the writer that came first may be this one, in an attempt that only seemed to
+            // fail.
+            self.reread().await;
+            return false;
+        }
+        self.record.progress = append.progress;
+        self.announce(batch, &paths);
+        true
+    }
+
+    fn announce(&mut self, batch: Batch, paths: &Paths) {
+        if let Some(excerpts) = &mut self.output {
+            for event in &batch.events {
+                if let Some(Event::Output(output)) = &event.event {
+                    excerpts.push(present::stream_of(output), &output.data, paths);
+                }
+            }
+        }
+        let presented = batch
+            .into_ending()
+            .and_then(|ending| Some(self.pipeline.release.collected(&self.record, paths, self.output.take()?, ending)));
+        self.claim.publish(News { record: self.record.clone(), presented });
+    }
+
+    async fn annex(&self, finished: &mut Finished, paths: &Arc<Paths>) -> Annex {
+        let violations = endings::storable(finished.violation.take());
+        if let Some(first) = violations.first() {
+            *finished = endings::refused(first, std::mem::take(finished));
+        }
+        Annex {
+            result: self.move_out_if_large(&mut finished.result_json, paths).await,
+            variables: self.move_out_if_large(&mut finished.result_variables_json, paths).await,
+            violations,
+        }
+    }
+
+    async fn move_out_if_large(&self, json: &mut String, paths: &Arc<Paths>) -> Option<LargeJson> {
+        let (exact, paths) = (std::mem::take(json), Arc::clone(paths));
+        let (rewritten, exact) = offload(exact.len(), move || (paths.in_json(&exact), exact)).await;
+        // A shorthand may be longer than its path.
+        let shown_bytes = rewritten.as_ref().unwrap_or(&exact).len();
+        if exact.len().max(shown_bytes) <= INLINE_JSON_BYTES {
+            *json = exact;
+            return None;
+        }
+        let rewritten_blob = match rewritten {
+            Some(rewritten) => Some(self.put_blob(rewritten).await),
+            None => None,
+        };
+        Some(LargeJson { exact_blob: self.put_blob(exact).await, rewritten_blob, shown_bytes: shown_bytes as i64 })
+    }
+
+    async fn put_blob(&self, json: String) -> String {
+        let (bytes, record) = (Bytes::from(json), &self.record);
+        self.persist(|| self.pipeline.store.put_blob(&record.tenant, &record.id, bytes.clone())).await.into()
+    }
+
+    async fn persist<T, F: Future<Output = Result<T, StoreError>>>(&self, attempt: impl Fn() -> F) -> T {
+        let mut backoff = Backoff::brief();
+        loop {
+            match attempt().await {
+                Ok(value) => return value,
+                Err(error) => tracing::error!(execution = %self.record.id, %error, "trying the store again"),
+            }
+            backoff.pause().await;
+        }
+    }
+}
+
+pub(super) fn progress_after(before: &Progress, batch: &Batch, paths: &Paths) -> Progress {
+    let mut progress = before.clone();
+    for event in &batch.events {
+        progress.last_sequence = event.sequence;
+        match &event.event {
+            Some(Event::Started(started)) => {
+                progress.status = Status::Running;
+                progress.start_time = started.start_time.map(time::to_micros);
+                progress.isolation_tier = started.isolation_tier.clone();
+                progress.started = started.encode_to_vec();
+            }
+            Some(Event::Output(output)) => match present::stream_of(output) {
+                Stream::Stdout => progress.stdout_bytes += output.data.len() as i64,
+                Stream::Stderr => progress.stderr_bytes += output.data.len() as i64,
+            },
+            Some(Event::Finished(finished)) => {
+                // A newer executor may know a status that this gateway does not.
+                progress.status = stored::status(finished.status()).unwrap_or(Status::InternalError);
+                progress.end_time = Some(finished.end_time.map_or_else(now, time::to_micros));
+                let brief = batch.annex.as_ref().map(|annex| present::brief(finished, annex, paths));
+                progress.outcome = brief.unwrap_or_default().encode_to_vec();
+            }
+            None => {}
+        }
+    }
+    progress
+}

@@ -1,0 +1,72 @@
+//! Reading one execution. Each read begins by finding it within the caller's tenant.
+
+use std::sync::Arc;
+
+use coilpen_proto::v1;
+use coilpen_store::{ExecutionId, Record};
+
+use super::{Pipeline, follow::EventStream};
+use crate::{
+    auth::Caller,
+    error::{CallError, Field},
+    present::parse_content_name,
+};
+
+const USUAL_READ_BYTES: i64 = 1 << 20;
+const MAX_READ_BYTES: i64 = 3 << 20;
+
+pub(super) fn not_negative(field: &'static str, number: i64) -> Result<i64, CallError> {
+    if number < 0 {
+        Err(Field::Number(field).invalid(format!("is {number}, and cannot be negative")))
+    } else {
+        Ok(number)
+    }
+}
+
+impl Pipeline {
+    pub(super) async fn find(&self, caller: &Caller, id: &str) -> Result<Record, CallError> {
+        if id.is_empty() {
+            return Err(Field::ExecutionId.invalid("is missing"));
+        }
+        let id = ExecutionId::parse(id).ok_or(CallError::ExecutionNotFound)?;
+        self.store.execution(&caller.tenant, &id).await?.ok_or(CallError::ExecutionNotFound)
+    }
+
+    pub(crate) async fn get(&self, caller: &Caller, id: &str) -> Result<v1::Execution, CallError> {
+        Ok(self.release.execution(&self.find(caller, id).await?).await?)
+    }
+
+    pub(crate) async fn watch(
+        self: &Arc<Self>,
+        caller: &Caller,
+        id: &str,
+        after: Option<i64>,
+    ) -> Result<EventStream, CallError> {
+        let after = after.map(|after| not_negative("after_sequence", after)).transpose()?;
+        Ok(self.follow(self.find(caller, id).await?).events(after))
+    }
+
+    pub(crate) async fn read_content(
+        &self,
+        caller: &Caller,
+        request: v1::ReadContentRequest,
+    ) -> Result<v1::ReadContentResponse, CallError> {
+        let start = not_negative("start_byte", request.start_byte)?;
+        let most = match not_negative("max_bytes", request.max_bytes)? {
+            0 => USUAL_READ_BYTES,
+            asked => asked.min(MAX_READ_BYTES),
+        };
+        let (id, part) = parse_content_name(&request.name).ok_or(CallError::ContentNotFound)?;
+        let record = self.store.execution(&caller.tenant, &id).await?.ok_or(CallError::ContentNotFound)?;
+        let content = self.release.content(&record, part).await?.ok_or(CallError::ContentNotFound)?;
+        if start > content.size {
+            return Err(CallError::PastEnd(content.size));
+        }
+        let end = content.size.min(start + most);
+        Ok(v1::ReadContentResponse {
+            data: content.read(start..end).await?,
+            size_bytes: content.size,
+            next_start_byte: (end < content.size).then_some(end),
+        })
+    }
+}

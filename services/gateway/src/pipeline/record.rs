@@ -1,0 +1,142 @@
+//! Commits an execution and the decision about it, before anything can start it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coilpen_proto::internal::{self, Run, StartRequest, event::Event, start_request::Work};
+use coilpen_store::{ExecutionId, Guard, Kind, Placement, Progress, Record, Recorded};
+use prost::Message;
+use tokio::sync::oneshot;
+
+use super::{
+    Pipeline, admit::Admitted, collect::Collector, endings, follow::Follower, journal, now, preflight::Scanned,
+};
+use crate::{auth::Caller, error::CallError, present::Paths, stored};
+
+/// An execution that is ready to be written.
+struct Draft {
+    record: Record,
+    code: Bytes,
+    decision: coilpen_store::Decision,
+    next: Next,
+}
+
+enum Next {
+    Start(Box<StartRequest>),
+    /// The refusal is its only event, and is stored with the record.
+    Refuse(Bytes),
+}
+
+impl Pipeline {
+    pub(super) async fn record(
+        self: &Arc<Self>,
+        caller: &Caller,
+        admitted: Admitted,
+        scanned: Scanned,
+    ) -> Result<Follower, CallError> {
+        let entry = self.shutdown.enter()?;
+        let (pipeline, draft) = (Arc::clone(self), self.draft(caller, admitted, scanned));
+        let (reply, follower) = oneshot::channel();
+        tokio::spawn(async move {
+            match pipeline.commit(draft).await {
+                Ok((follower, work)) => {
+                    let _ = reply.send(Ok(follower));
+                    if let Some((collector, start)) = work {
+                        collector.own(*start).await;
+                    }
+                }
+                Err(error) => drop(reply.send(Err(error))),
+            }
+            drop(entry);
+        });
+        follower.await.map_err(|_| CallError::Draining)?
+    }
+
+    /// The execution that this request repeats, if there is one.
+    pub(super) async fn repeat_of(
+        self: &Arc<Self>,
+        caller: &Caller,
+        admitted: &Admitted,
+    ) -> Result<Option<Follower>, CallError> {
+        let Some(request_id) = &admitted.request_id else { return Ok(None) };
+        let first = self.store.by_request_id(&caller.tenant, request_id).await?;
+        first.map(|first| self.follow_first(first, &admitted.request_sha256)).transpose()
+    }
+
+    fn follow_first(self: &Arc<Self>, first: Record, request_sha256: &str) -> Result<Follower, CallError> {
+        if first.request_sha256 == request_sha256 { Ok(self.follow(first)) } else { Err(CallError::RequestIdReused) }
+    }
+
+    async fn commit(
+        self: &Arc<Self>,
+        Draft { record, code, decision, next }: Draft,
+    ) -> Result<(Follower, Option<(Collector, Box<StartRequest>)>), CallError> {
+        // Claimed before the write, so that a sweep which sees the record leaves it alone.
+        let claim = self.registry.claim(&record.id);
+        let (start, refusal) = match next {
+            Next::Start(start) => (Some(start), None),
+            Next::Refuse(events) => (None, Some(events)),
+        };
+        if let Recorded::Repeat(first) = self.store.record(&record, code, &decision, refusal).await? {
+            return Ok((self.follow_first(*first, &record.request_sha256)?, None));
+        }
+        let follower = self.follow(record.clone());
+        Ok((follower, claim.map(|claim| Collector::new(self, claim, record)).zip(start)))
+    }
+
+    fn draft(&self, caller: &Caller, admitted: Admitted, Scanned { scan, target }: Scanned) -> Draft {
+        let request = admitted.request;
+        let code = Bytes::copy_from_slice(request.code.as_bytes());
+        let mut record = Record {
+            id: ExecutionId::generate(),
+            tenant: caller.tenant.clone(),
+            token: caller.token.clone(),
+            kind: Kind::Run,
+            labels: admitted.labels,
+            request_id: admitted.request_id,
+            request_sha256: admitted.request_sha256,
+            environment: request.environment.clone(),
+            build_digest: target.build_digest.clone(),
+            code_sha256: admitted.code_sha256,
+            code_bytes: code.len() as i64,
+            placement: None,
+            create_time: now(),
+            cancel_time: None,
+            progress: Progress::default(),
+        };
+        let violations = endings::storable(scan.violations);
+        let decision = endings::decision(Guard::Preflight, &violations);
+
+        if let Some(first) = violations.first() {
+            let finished = Box::new(endings::refused(first, internal::Finished::default()));
+            let batch = stored::Batch {
+                events: vec![internal::Event { sequence: 1, event: Some(Event::Finished(finished)) }],
+                annex: Some(stored::Annex { violations, ..Default::default() }),
+            };
+            record.progress = journal::progress_after(&record.progress, &batch, &Paths::default());
+            return Draft { record, code, decision, next: Next::Refuse(batch.encode_to_vec().into()) };
+        }
+
+        record.placement = Some(Placement { executor: self.executor.name.clone(), boot_id: target.boot_id });
+        let run = Run {
+            code: request.code,
+            variables_json: request.variables_json,
+            return_var: request.return_var,
+            libraries: request.libraries,
+            all_variables: request.all_variables,
+            imports: scan.imports.into_iter().map(|import| import.module).collect(),
+            preloaded_names: scan.preloaded_names,
+        };
+        let start = StartRequest {
+            tenant_id: caller.tenant.to_string(),
+            context: request.context,
+            environment: request.environment,
+            build_digest: target.build_digest,
+            limits: Some(admitted.limits),
+            work: Some(Work::Run(run)),
+            // The boot and the id are taken from the record at each attempt.
+            ..StartRequest::default()
+        };
+        Draft { record, code, decision, next: Next::Start(Box::new(start)) }
+    }
+}

@@ -1,0 +1,100 @@
+//! How events are encoded in the store. Every later release must read this, so a tag is never reused.
+
+use bytes::Bytes;
+use coilpen_proto::{
+    internal::{self, event::Event},
+    v1,
+};
+use coilpen_store::StoreError;
+use prost::Message;
+
+/// Consecutive events, exactly as the executor sent them, except that large JSON is moved out to blobs.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Batch {
+    #[prost(message, repeated, tag = "1")]
+    pub(crate) events: Vec<internal::Event>,
+    /// Set in the last batch.
+    #[prost(message, optional, tag = "2")]
+    pub(crate) annex: Option<Annex>,
+}
+
+/// What the gateway adds to a `Finished`.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Annex {
+    #[prost(message, optional, tag = "1")]
+    pub(crate) result: Option<LargeJson>,
+    #[prost(message, optional, tag = "2")]
+    pub(crate) variables: Option<LargeJson>,
+    #[prost(message, repeated, tag = "3")]
+    pub(crate) violations: Vec<v1::SafetyGuidance>,
+}
+
+/// JSON that is read by reference.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct LargeJson {
+    #[prost(string, tag = "1")]
+    pub(crate) exact_blob: String,
+    /// A copy with shorthands, if there were paths. Rewriting moves offsets, so without it each range would cost a
+    /// pass over the whole.
+    #[prost(string, optional, tag = "2")]
+    pub(crate) rewritten_blob: Option<String>,
+    /// The length that callers see.
+    #[prost(int64, tag = "3")]
+    pub(crate) shown_bytes: i64,
+}
+
+/// The detail of a policy decision.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Reasons {
+    #[prost(message, repeated, tag = "1")]
+    pub(crate) violations: Vec<v1::SafetyGuidance>,
+}
+
+/// All that is stored of how an execution ended.
+#[derive(Clone)]
+pub(crate) struct Ending {
+    pub(crate) finished: internal::Finished,
+    pub(crate) annex: Annex,
+}
+
+impl Batch {
+    pub(crate) fn into_ending(mut self) -> Option<Ending> {
+        let Event::Finished(finished) = self.events.pop()?.event? else { return None };
+        Some(Ending { finished: *finished, annex: self.annex.unwrap_or_default() })
+    }
+}
+
+pub(crate) fn decode<M: Message + Default>(bytes: impl Into<Bytes>) -> Result<M, StoreError> {
+    M::decode(bytes.into()).map_err(|error| StoreError::Unreadable(format!("an event ({error})")))
+}
+
+/// How the store names a status. `None` for UNSPECIFIED.
+pub(crate) fn status(status: v1::Status) -> Option<coilpen_store::Status> {
+    use coilpen_store::Status as Stored;
+    Some(match status {
+        v1::Status::Unspecified => return None,
+        v1::Status::Queued => Stored::Queued,
+        v1::Status::Running => Stored::Running,
+        v1::Status::Succeeded => Stored::Succeeded,
+        v1::Status::UserError => Stored::UserError,
+        v1::Status::PolicyDenied => Stored::PolicyDenied,
+        v1::Status::ResourceLimit => Stored::ResourceLimit,
+        v1::Status::Cancelled => Stored::Cancelled,
+        v1::Status::InternalError => Stored::InternalError,
+    })
+}
+
+/// The reverse of `status`.
+pub(crate) fn public_status(status: coilpen_store::Status) -> v1::Status {
+    use coilpen_store::Status as Stored;
+    match status {
+        Stored::Queued => v1::Status::Queued,
+        Stored::Running => v1::Status::Running,
+        Stored::Succeeded => v1::Status::Succeeded,
+        Stored::UserError => v1::Status::UserError,
+        Stored::PolicyDenied => v1::Status::PolicyDenied,
+        Stored::ResourceLimit => v1::Status::ResourceLimit,
+        Stored::Cancelled => v1::Status::Cancelled,
+        Stored::InternalError => v1::Status::InternalError,
+    }
+}
