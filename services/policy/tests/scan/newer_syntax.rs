@@ -25,6 +25,8 @@ const SCRIPTS: &[&str] = &[
     "match *a, b:\n  case 1 if t'{os}': pass",
     "match[os]: int = 1",
     "match = case = type = lazy = os; t''",
+    "t''; match = os; match.x",
+    "if t'': match = os",
     "if a: type X = os",
     "x = 1.if os else 2 if 1else 0; t''",
     "x = 1 if 1.else os",

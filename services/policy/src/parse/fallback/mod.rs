@@ -32,9 +32,10 @@ pub fn parse(source: &Source) -> Result<Suite, Failure> {
     }
     let stack = BASE_STACK + text.len() * STACK_PER_BYTE;
     let tokens = stacker::maybe_grow(stack, stack, || {
-        let options = ParseOptions::from(PySourceType::Python).with_target_version(PythonVersion::PY314);
-        let parsed = ruff_python_parser::parse_unchecked(text, options).try_into_module();
-        let parsed = parsed.ok_or_else(|| unscannable(0, "it is not a module"))?;
+        let mut parsed = parse_with_ruff(text)?;
+        if let Some(masked) = mask_match_after_semicolon(text, parsed.tokens()) {
+            parsed = parse_with_ruff(&masked)?;
+        }
         if let Some(failure) = first_error(&parsed, source) {
             return Err(failure);
         }
@@ -47,6 +48,24 @@ pub fn parse(source: &Source) -> Result<Suite, Failure> {
         }
         other => unscannable(error.offset.into(), other),
     })
+}
+
+fn parse_with_ruff(text: &str) -> Result<Parsed<ModModule>, Failure> {
+    let options = ParseOptions::from(PySourceType::Python).with_target_version(PythonVersion::PY314);
+    let parsed = ruff_python_parser::parse_unchecked(text, options).try_into_module();
+    parsed.ok_or_else(|| unscannable(0, "it is not a module"))
+}
+
+/// Ruff takes the `match` in `a; match = b` for a statement, though none can stand there. This shows it another name
+/// of the same length. The tree still gets the real one, since tokens take their text from the source.
+fn mask_match_after_semicolon(text: &str, tokens: &[Token]) -> Option<String> {
+    let mut masked = None;
+    for [before, token] in tokens.array_windows() {
+        if before.kind() == TokenKind::Semi && &text[token.range()] == "match" {
+            masked.get_or_insert_with(|| text.to_owned()).replace_range(token.range().to_std_range(), "_____");
+        }
+    }
+    masked
 }
 
 fn unscannable(offset: usize, detail: impl ToString) -> Failure {
