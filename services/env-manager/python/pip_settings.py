@@ -37,17 +37,8 @@ def read_settings() -> dict[str, str]:
     """Merge the files and the variables in pip's order."""
     parser = configparser.RawConfigParser()
     parser.read(configuration_files(), encoding="utf-8")
-    pairs = [
-        pair
-        for section in ("global", "install")
-        if parser.has_section(section)
-        for pair in parser.items(section)
-    ]
-    pairs += [
-        (name.removeprefix("PIP_"), value)
-        for name, value in os.environ.items()
-        if name.startswith("PIP_")
-    ]
+    pairs = [pair for section in ("global", "install") if parser.has_section(section) for pair in parser.items(section)]
+    pairs += [(name.removeprefix("PIP_"), value) for name, value in os.environ.items() if name.startswith("PIP_")]
     settings = {option_name(name): value for name, value in pairs if value}
     # pip trusts the system's authorities, where uv has a list of its own.
     with contextlib.suppress(ImportError):
