@@ -1,2 +1,89 @@
-//! The binary.
-fn main() {}
+//! The `coilpen` binary: the command line, the settings, and the wiring between the services.
+
+mod cli;
+mod listener;
+mod run;
+mod serve;
+mod services;
+mod settings;
+mod signals;
+mod text_file;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use cli::Command;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tracing::level_filters::LevelFilter;
+
+/// The exit code for a bad command line, setting or input file. It is the one that clap uses.
+const EXIT_USAGE: u8 = 2;
+
+fn main() -> ExitCode {
+    // The executor starts its helper by running this binary again. The helper enters namespaces, which only a process
+    // with one thread can do, so nothing may come before this.
+    coilpen_sandbox::helper::run_if_requested();
+
+    let cli = match cli::parse() {
+        Ok(cli) => cli,
+        Err(error) => return fail(&error, EXIT_USAGE),
+    };
+    // The standard error of `run` belongs to the code.
+    let usual_level = if matches!(cli.command, Command::Run(_)) { LevelFilter::ERROR } else { LevelFilter::INFO };
+    let filter = cli.logging.log_level.unwrap_or(usual_level.into());
+    if let Err(error) = coilpen_telemetry::init(filter, cli.logging.log_format) {
+        return fail(&error.into(), EXIT_USAGE);
+    }
+    raise_open_files_limit();
+
+    let served = match cli.command {
+        Command::Run(args) => return run::main(*args),
+        Command::Serve(args) => block_on(serve::all(args)),
+        Command::Gateway(args) => block_on(serve::gateway(args)),
+        Command::Policy(args) => block_on(serve::policy(args)),
+        Command::Executor(args) => block_on(serve::executor(args)),
+        Command::EnvManager(args) => block_on(serve::env_manager(args)),
+    };
+    served.map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
+}
+
+/// Each sandbox and each connection holds descriptors, and the usual soft limit of 1024 exists only for `select`.
+fn raise_open_files_limit() {
+    let raised =
+        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    if let Err(error) = raised {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    // Dropping the runtime would wait for ever on a write to a pipe that nobody reads.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
+}
+
+/// Tells the user something on standard error. Unlike `eprintln!`, it does not panic when that is closed.
+fn say(message: impl Display) {
+    let _ = writeln!(io::stderr(), "coilpen: {message}");
+}
+
+fn fail(error: &anyhow::Error, exit_code: u8) -> ExitCode {
+    say(describe(error));
+    ExitCode::from(exit_code)
+}
+
+/// An error and its causes on one line. Some errors already quote their cause, so repeats are left out.
+fn describe(error: &anyhow::Error) -> String {
+    let mut text = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}

@@ -1,0 +1,85 @@
+//! The commands.
+
+use std::{env, path::PathBuf};
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::{
+    run, say, serve,
+    settings::{self, file, layers},
+};
+
+/// Runs Python for AI agents in fresh, kernel-enforced sandboxes.
+#[derive(Parser)]
+#[command(name = "coilpen", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The settings file [default: ./coilpen.toml for a service, then coilpen/coilpen.toml in $XDG_CONFIG_HOME]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    pub logging: settings::Logging,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a script in a sandbox
+    Run(Box<run::Args>),
+    /// Start all four services in one process
+    Serve(serve::AllArgs),
+    /// Start the gateway alone: the public API and the record
+    Gateway(serve::GatewayArgs),
+    /// Start the policy service alone: it checks source before it runs
+    Policy(serve::PolicyArgs),
+    /// Start an executor alone: it owns the sandboxes and the workspaces
+    Executor(serve::ExecutorArgs),
+    /// Start the env-manager alone: it builds environments
+    EnvManager(serve::EnvManagerArgs),
+}
+
+/// Reads the command line, and fills in the settings that it leaves out. Exits after `--help` or a usage error.
+pub fn parse() -> anyhow::Result<Cli> {
+    let command = layers::explain(Cli::command());
+    let flags = command.clone().get_matches();
+    let file = settings_file(&Cli::from_arg_matches(&flags)?).map(|path| file::read(&path, &command)).transpose()?;
+    let command = layers::apply(command, &flags, &|name| env::var_os(name), &file.unwrap_or_default())?;
+    Ok(Cli::from_arg_matches(&command.get_matches())?)
+}
+
+fn settings_file(cli: &Cli) -> Option<PathBuf> {
+    if let Some(path) = cli.config.clone().or_else(|| settings::path_in_variable("COILPEN_CONFIG")) {
+        return Some(path);
+    }
+    let nearby = PathBuf::from(file::NAME);
+    let personal = settings::xdg_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join(file::NAME));
+    if nearby.exists() {
+        // Settings name programs to start and a server to send the token to. A folder whose script needs a sandbox
+        // cannot be trusted with either.
+        if !matches!(cli.command, Command::Run(_)) {
+            return Some(nearby);
+        }
+        if nearby.canonicalize().ok() != personal.as_ref().and_then(|path| path.canonicalize().ok()) {
+            say(format_args!("`run` ignores ./{0}; if you trust it, pass --config {0}", file::NAME));
+        }
+    }
+    personal.filter(|path| path.exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_line_is_well_formed() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn every_setting_is_documented() {
+        let page = include_str!("../docs/configuration.md");
+        for setting in layers::all_settings(&Cli::command()) {
+            assert!(page.contains(&format!("| `{}` |", setting.get_id())), "{}", setting.get_id());
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! `coilpen run`: one script, on a configured server or an embedded one.
+
+mod client;
+mod console;
+mod embedded;
+mod events;
+mod exit;
+mod report;
+mod source;
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
+
+use client::Client;
+use coilpen_proto::v1::{Context, ExecuteRequest, Execution, execution_event::Event};
+use console::Console;
+use events::Events;
+use tokio::sync::watch;
+
+use crate::{
+    EXIT_USAGE, block_on, fail, say,
+    services::AllInOneSettings,
+    settings::{self, duration},
+    signals::StopSignals,
+    text_file,
+};
+
+/// How long a cancellation may take before the command leaves without it.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+#[command(override_usage = "coilpen run [OPTIONS] <FILE | -c CODE | ->")]
+pub struct Args {
+    /// The script, or `-` to read it from standard input
+    #[arg(required_unless_present = "code")]
+    file: Option<PathBuf>,
+    /// The code itself
+    #[arg(short = 'c', long, conflicts_with = "file", allow_hyphen_values = true)]
+    code: Option<String>,
+    /// Print the whole execution as one JSON object when it ends, and nothing before
+    #[arg(long)]
+    json: bool,
+    /// Kill the code after this long, between 1s and 10m [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    timeout: Option<Duration>,
+    /// A JSON object whose members become variables, or @FILE for a file that holds one
+    #[arg(long, value_name = "JSON")]
+    variables: Option<String>,
+    /// Print this variable in place of `result`
+    #[arg(long, value_name = "NAME")]
+    return_var: Option<String>,
+    /// Print every public variable too
+    #[arg(long)]
+    all_variables: bool,
+    /// Modules to import before the code runs, separated by commas
+    #[arg(long, value_name = "MODULES", value_delimiter = ',')]
+    libraries: Vec<String>,
+    /// The environment to run in [default: default]
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
+    /// The agent, whose threads share BOT_GIT_PATH
+    #[arg(long, value_name = "ID")]
+    bot_id: Option<String>,
+    /// The conversation; without one, the files that the code writes are thrown away
+    #[arg(long, value_name = "ID")]
+    thread_id: Option<String>,
+    /// The person on whose behalf the code runs, for the record
+    #[arg(long, value_name = "ID")]
+    user_id: Option<String>,
+    /// Run the code at most once under this id; a repeat prints the first outcome
+    #[arg(long, value_name = "ID")]
+    request_id: Option<String>,
+    #[command(flatten)]
+    pub client: settings::Client,
+    #[command(flatten)]
+    services: AllInOneSettings,
+}
+
+impl Args {
+    fn request(&self) -> anyhow::Result<ExecuteRequest> {
+        let code = match &self.file {
+            Some(file) => source::read(file, self.services.env_manager.python.as_deref())?,
+            None => self.code.clone().unwrap_or_default(),
+        };
+        let variables = self.variables.clone().unwrap_or_default();
+        Ok(ExecuteRequest {
+            code,
+            environment: self.environment.clone().unwrap_or_default(),
+            timeout: self.timeout.map(Into::into),
+            variables_json: match variables.strip_prefix('@') {
+                Some(file) => text_file::read(Path::new(file))?,
+                None => variables,
+            },
+            // There is always one, so that a request whose answer was lost can be sent again without running twice.
+            request_id: self
+                .request_id
+                .clone()
+                .filter(|id| !id.is_empty())
+                .unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            context: Some(Context {
+                bot_id: self.bot_id.clone().unwrap_or_default(),
+                thread_id: self.thread_id.clone().unwrap_or_default(),
+                user_id: self.user_id.clone().unwrap_or_default(),
+            }),
+            return_var: self.return_var.clone().unwrap_or_default(),
+            libraries: self.libraries.iter().map(|name| name.trim().to_owned()).collect(),
+            all_variables: self.all_variables,
+        })
+    }
+
+    fn form(&self) -> report::Form {
+        match (self.json, self.all_variables) {
+            (true, _) => report::Form::Json,
+            (false, true) => report::Form::ResultAndVariables,
+            (false, false) => report::Form::Result,
+        }
+    }
+}
+
+pub fn main(args: Args) -> ExitCode {
+    // Read before any signal is caught, so that Ctrl-C still ends a wait for standard input.
+    let request = match args.request() {
+        Ok(request) => request,
+        Err(error) => return fail(&error, EXIT_USAGE),
+    };
+    match block_on(connect_and_run(args, request)) {
+        Ok(code) => ExitCode::from(code),
+        Err(error) if error.is::<console::Closed>() => ExitCode::from(exit::OUTPUT_CLOSED),
+        Err(error) => fail(&error, exit::for_error(&error)),
+    }
+}
+
+async fn connect_and_run(args: Args, request: ExecuteRequest) -> anyhow::Result<u8> {
+    let mut signals = StopSignals::catch()?;
+    let form = args.form();
+    if let Some(server) = &args.client.server {
+        let client = tokio::select! {
+            client = Client::remote(server, &args.client, &args.services) => client?,
+            () = signals.next() => return Ok(exit::CANCELLED),
+        };
+        return run(&client, request, form, &mut signals).await;
+    }
+
+    let server = embedded::Server::start(args.services).await?;
+    let outcome = async {
+        tokio::select! {
+            ready = server.get_ready() => ready?,
+            () = signals.next() => return Ok(exit::CANCELLED),
+        }
+        run(&server.client()?, request, form, &mut signals).await
+    }
+    .await;
+    server.stop().await;
+    outcome
+}
+
+/// Runs the code and reports on it. If the user or the reader of the output loses interest, the code is stopped.
+async fn run(
+    client: &Client,
+    request: ExecuteRequest,
+    form: report::Form,
+    signals: &mut StopSignals,
+) -> anyhow::Result<u8> {
+    let (id_sender, id) = watch::channel(None);
+    let work = async {
+        let mut console = Console::new();
+        let execution = follow(Events::new(client, request), id_sender, form, &mut console).await?;
+        report::print(client, execution, form, &mut console).await
+    };
+    tokio::pin!(work);
+
+    tokio::select! {
+        outcome = &mut work => {
+            if outcome.as_ref().is_err_and(|error| error.is::<console::Closed>()) {
+                let _ = tokio::time::timeout(CANCEL_PATIENCE, cancel(client, id)).await;
+            }
+            return outcome;
+        }
+        () = signals.next() => {}
+    }
+
+    // The stream is still followed: it brings the id if that has not come yet, and then the last of the output.
+    let confirmed = tokio::select! {
+        (reported, cancelled) = async { tokio::join!(work, cancel(client, id)) } => reported.is_ok() || cancelled.is_ok(),
+        () = tokio::time::sleep(CANCEL_PATIENCE) => false,
+        () = signals.next() => false,
+    };
+    if !confirmed {
+        say("the cancellation was not confirmed, so the code may run until its timeout");
+    }
+    Ok(exit::CANCELLED)
+}
+
+async fn follow(
+    mut events: Events<'_>,
+    id: watch::Sender<Option<String>>,
+    form: report::Form,
+    console: &mut Console,
+) -> anyhow::Result<Execution> {
+    loop {
+        let event = events.next().await?;
+        id.send_replace(Some(event.execution_id));
+        match event.event {
+            Some(Event::Output(output)) if form != report::Form::Json => {
+                console.write(output.stream(), &output.data).await?
+            }
+            Some(Event::Finished(execution)) => return Ok(*execution),
+            _ => {}
+        }
+    }
+}
+
+async fn cancel(client: &Client, mut id: watch::Receiver<Option<String>>) -> anyhow::Result<()> {
+    let id = id.wait_for(Option::is_some).await?.clone().unwrap_or_default();
+    client.cancel(id).await
+}

@@ -1,0 +1,161 @@
+//! The command line's way to a gateway.
+
+use std::{fmt, time::Duration};
+
+use anyhow::{Context, bail};
+use coilpen_proto::{
+    Link, status,
+    v1::{CancelExecutionRequest, ContentRef, ReadContentRequest, execution_service_client::ExecutionServiceClient},
+};
+use tokio::time::Instant;
+use tonic::{Code, Request, Status, metadata::AsciiMetadataValue};
+use tonic_types::StatusExt;
+
+use crate::{
+    say,
+    services::{AllInOneSettings, DataDir},
+    settings::{self, address::ServiceUrl},
+    text_file,
+};
+
+/// How long calls are tried again: enough for a server to restart.
+const RETRY_FOR: Duration = Duration::from_secs(60);
+const FIRST_DELAY: Duration = Duration::from_millis(50);
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
+
+/// A call that failed, worded for a person.
+#[derive(Debug)]
+pub struct CallError(pub Status);
+
+impl CallError {
+    pub fn code(&self) -> Code {
+        self.0.code()
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = status::reason_of(&self.0).unwrap_or_else(|| format!("{:?}", self.code()));
+        write!(formatter, "{} ({reason})", self.0.message())
+    }
+}
+
+impl std::error::Error for CallError {}
+
+pub struct Client {
+    link: Link,
+    authorization: AsciiMetadataValue,
+}
+
+impl Client {
+    pub fn new(link: Link, token: &str) -> anyhow::Result<Self> {
+        let authorization = format!("Bearer {}", token.trim()).parse();
+        let mut authorization: AsciiMetadataValue = authorization.ok().context("a token is one line of plain text")?;
+        authorization.set_sensitive(true);
+        Ok(Self { link, authorization })
+    }
+
+    /// Connects at once, so that a wrong address is reported and not retried.
+    pub async fn remote(
+        url: &ServiceUrl,
+        settings: &settings::Client,
+        local: &AllInOneSettings,
+    ) -> anyhow::Result<Self> {
+        let needs_token = || format!("{url} needs a token, from --token-file or COILPEN_TOKEN");
+        let token = match (&settings.token, &settings.token_file) {
+            (Some(token), _) => token.clone(),
+            (None, Some(file)) => text_file::read(file)?,
+            // The operator's token for this machine must not be sent to another.
+            (None, None) if url.is_loopback() => {
+                let file = DataDir::locate(&local.data)?.admin_token_file(&local.gateway)?;
+                text_file::read(&file).with_context(needs_token)?
+            }
+            (None, None) => bail!(needs_token()),
+        };
+        let channel = url.endpoint()?.connect().await.with_context(|| format!("cannot reach {url}"))?;
+        Self::new(Link::remote(channel), &token)
+    }
+
+    pub fn executions(&self) -> ExecutionServiceClient<Link> {
+        ExecutionServiceClient::new(self.link.clone())
+    }
+
+    pub fn authorize<T>(&self, message: T) -> Request<T> {
+        let mut request = Request::new(message);
+        request.metadata_mut().insert("authorization", self.authorization.clone());
+        request
+    }
+
+    pub async fn cancel(&self, execution_id: String) -> anyhow::Result<()> {
+        let request = CancelExecutionRequest { execution_id };
+        retry(async || self.executions().cancel_execution(self.authorize(request.clone())).await).await?;
+        Ok(())
+    }
+
+    /// Reads the whole of some stored text.
+    pub async fn read(&self, content: &ContentRef) -> anyhow::Result<String> {
+        let (mut bytes, mut next) = (Vec::new(), Some(0));
+        while let Some(start_byte) = next {
+            let request = ReadContentRequest { name: content.name.clone(), start_byte, max_bytes: 0 };
+            let range = retry(async || self.executions().read_content(self.authorize(request.clone())).await).await?;
+            bytes.extend_from_slice(&range.get_ref().data);
+            next = range.get_ref().next_start_byte;
+        }
+        Ok(String::from_utf8(bytes)?)
+    }
+}
+
+/// Makes a call until it succeeds, or fails in a way that waiting does not mend. It must be safe to repeat.
+pub async fn retry<T>(mut call: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, CallError> {
+    let (mut give_up_at, mut backoff) = (None, FIRST_DELAY);
+    loop {
+        let error = match call().await {
+            Ok(answer) => return Ok(answer),
+            Err(status) => CallError(status),
+        };
+        let Some(delay) = delay_before_retry(&error.0, backoff) else { return Err(error) };
+        let give_up_at = *give_up_at.get_or_insert_with(|| {
+            say(format_args!("{error}; trying again for up to {} s", RETRY_FOR.as_secs()));
+            Instant::now() + RETRY_FOR
+        });
+        if delay > give_up_at.saturating_duration_since(Instant::now()) {
+            return Err(error);
+        }
+        tokio::time::sleep(delay).await;
+        backoff = (backoff * 2).min(LONGEST_DELAY);
+    }
+}
+
+fn delay_before_retry(status: &Status, backoff: Duration) -> Option<Duration> {
+    if let Some(advice) = status.get_details_retry_info() {
+        return Some(advice.retry_delay.unwrap_or_default().max(backoff));
+    }
+    // Coilpen gives a reason with each of its own failures. These codes without one come from a broken connection.
+    let is_transport = status::reason_of(status).is_none()
+        && matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal);
+    is_transport.then_some(backoff)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn attempts_until_given_up(status: Status) -> usize {
+        let mut attempts = 0;
+        let outcome = retry(async || {
+            attempts += 1;
+            Err::<(), _>(status.clone())
+        });
+        assert_eq!(outcome.await.unwrap_err().code(), status.code());
+        attempts
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_what_waiting_can_mend_is_tried_again_and_not_for_ever() {
+        assert_eq!(attempts_until_given_up(Status::unauthenticated("no")).await, 1);
+        assert_eq!(attempts_until_given_up(status::with_reason(Code::Internal, "BROKEN", "no")).await, 1);
+        assert!(attempts_until_given_up(Status::unavailable("connection reset")).await > 10);
+        let advised = status::with_retry(Code::ResourceExhausted, "BUSY", "wait", Duration::from_secs(25));
+        assert_eq!(attempts_until_given_up(advised).await, 3);
+    }
+}

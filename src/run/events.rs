@@ -1,0 +1,55 @@
+//! The events of one execution, each exactly once, however often the stream breaks.
+
+use coilpen_proto::v1::{ExecuteRequest, ExecutionEvent, StreamExecuteRequest, WatchExecutionRequest};
+use tokio_stream::{Stream, StreamExt};
+use tonic::Status;
+
+use super::client::{self, CallError, Client};
+
+type EventStream = Box<dyn Stream<Item = Result<Option<ExecutionEvent>, Status>> + Unpin>;
+
+pub struct Events<'a> {
+    client: &'a Client,
+    request: ExecuteRequest,
+    /// Where to go on from. Until the first event there is no id, and the request itself is sent again.
+    resume: Option<WatchExecutionRequest>,
+    stream: Option<EventStream>,
+}
+
+impl<'a> Events<'a> {
+    /// The request must have a `request_id`. Nothing is sent until the first event is asked for.
+    pub fn new(client: &'a Client, request: ExecuteRequest) -> Self {
+        Self { client, request, resume: None, stream: None }
+    }
+
+    /// The next event. There is none after `finished`.
+    pub async fn next(&mut self) -> Result<ExecutionEvent, CallError> {
+        client::retry(async || self.receive().await).await
+    }
+
+    async fn receive(&mut self) -> Result<ExecutionEvent, Status> {
+        // The stream is put back only if it works, so a failure leads to a new one.
+        let mut stream = match self.stream.take() {
+            Some(stream) => stream,
+            None => self.open().await?,
+        };
+        let event = stream.try_next().await?.flatten().ok_or_else(|| Status::unavailable("the stream ended early"))?;
+        self.stream = Some(stream);
+        self.resume = Some(WatchExecutionRequest {
+            execution_id: event.execution_id.clone(),
+            after_sequence: Some(event.sequence),
+        });
+        Ok(event)
+    }
+
+    async fn open(&self) -> Result<EventStream, Status> {
+        let mut executions = self.client.executions();
+        if let Some(resume) = self.resume.clone() {
+            let stream = executions.watch_execution(self.client.authorize(resume)).await?.into_inner();
+            return Ok(Box::new(stream.map(|response| Ok(response?.event))));
+        }
+        let request = StreamExecuteRequest { request: Some(self.request.clone()) };
+        let stream = executions.stream_execute(self.client.authorize(request)).await?.into_inner();
+        Ok(Box::new(stream.map(|response| Ok(response?.event))))
+    }
+}

@@ -1,0 +1,172 @@
+//! Turns settings into running services.
+
+use std::{
+    fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
+    path::{self, Path, PathBuf},
+    thread,
+    time::Duration,
+};
+
+use anyhow::Context;
+use coilpen_env_manager::{DEFAULT_REQUIREMENTS, EnvManager};
+use coilpen_executor::{Executor, Preload};
+use coilpen_gateway::{Gateway, Peer, Peers};
+use coilpen_proto::Link;
+use coilpen_store::{SqliteSynchronous, Store, StoreConfig};
+
+use crate::settings;
+
+const RUNNING_PER_CORE: usize = 4;
+
+/// The data folder, as an absolute path.
+pub struct DataDir(PathBuf);
+
+impl DataDir {
+    pub fn locate(settings: &settings::Data) -> anyhow::Result<Self> {
+        let path = settings.data_dir.clone().or_else(|| settings::xdg_folder("XDG_DATA_HOME", ".local/share"));
+        Ok(Self(path::absolute(path.context("this user has no home folder, so set --data-dir")?)?))
+    }
+
+    /// Makes the folder if it is missing. It holds the token and every tenant's files, so it is private.
+    pub fn create(settings: &settings::Data) -> anyhow::Result<Self> {
+        let Self(path) = Self::locate(settings)?;
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&path);
+        created.with_context(|| format!("cannot create the data folder {}", path.display()))?;
+        Ok(Self(path))
+    }
+
+    pub fn admin_token_file(&self, settings: &settings::Gateway) -> anyhow::Result<PathBuf> {
+        self.unless_set(settings.admin_token_file.as_deref(), "admin.token")
+    }
+
+    fn builds(&self, settings: &settings::Builds) -> anyhow::Result<PathBuf> {
+        self.unless_set(settings.builds_dir.as_deref(), "builds")
+    }
+
+    fn unless_set(&self, setting: Option<&Path>, name: &str) -> anyhow::Result<PathBuf> {
+        Ok(setting.map_or_else(|| Ok(self.0.join(name)), path::absolute)?)
+    }
+}
+
+pub fn open_env_manager(
+    data: &DataDir,
+    builds: &settings::Builds,
+    settings: settings::EnvManager,
+) -> anyhow::Result<EnvManager> {
+    let usual = || DEFAULT_REQUIREMENTS.iter().map(ToString::to_string).collect();
+    let config = coilpen_env_manager::Config {
+        data_dir: data.0.clone(),
+        builds_dir: data.builds(builds)?,
+        python: settings.python,
+        uv: settings.uv,
+        default_requirements: settings.default_requirements.map_or_else(usual, |list| list.0),
+    };
+    EnvManager::open(config).context("cannot start the env-manager")
+}
+
+pub async fn start_executor(
+    data: &DataDir,
+    builds: &settings::Builds,
+    settings: settings::Executor,
+    capacity: settings::Capacity,
+    env_manager: Link,
+) -> anyhow::Result<Executor> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let config = coilpen_executor::Config {
+        data_dir: data.0.clone(),
+        builds_dir: data.builds(builds)?,
+        workspaces_dir: data.unless_set(settings.workspaces_dir.as_deref(), "workspaces")?,
+        sandbox_uid: settings.sandbox_uid,
+        pool_size: capacity.pool_size,
+        max_running: capacity.max_running.map_or(RUNNING_PER_CORE * cores, usize::from),
+        preload: match capacity.preload {
+            settings::Preload::Libraries => Preload::Libraries,
+            settings::Preload::Nothing => Preload::Nothing,
+        },
+        isolation_tier: settings.isolation_tier,
+    };
+    Executor::start(config, env_manager).await.context("cannot start the executor")
+}
+
+/// When the zygotes of `default` start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Warming {
+    BeforeServing,
+    OnDemand,
+}
+
+pub async fn start_gateway(
+    data: &DataDir,
+    settings: settings::Gateway,
+    warming: Warming,
+    peers: Peers,
+) -> anyhow::Result<(Gateway, Store)> {
+    let config = coilpen_gateway::Config {
+        admin_token_path: data.admin_token_file(&settings)?,
+        prewarm: warming == Warming::BeforeServing,
+        ..Default::default()
+    };
+    let usual = StoreConfig::in_folder(&data.0);
+    let store = StoreConfig {
+        database_url: settings.database_url.unwrap_or(usual.database_url),
+        blobs_dir: settings.blobs_dir.unwrap_or(usual.blobs_dir),
+        sqlite_synchronous: match settings.sqlite_synchronous {
+            settings::SqliteSynchronous::Normal => SqliteSynchronous::Normal,
+            settings::SqliteSynchronous::Full => SqliteSynchronous::Full,
+        },
+    };
+    let store = Store::open(store).await.context("cannot open the store")?;
+    let gateway = Gateway::start(config, store.clone(), peers).await.context("cannot start the gateway")?;
+    Ok((gateway, store))
+}
+
+/// The settings of all four services in one process.
+#[derive(clap::Args)]
+pub struct AllInOneSettings {
+    #[command(flatten)]
+    pub data: settings::Data,
+    #[command(flatten)]
+    builds: settings::Builds,
+    #[command(flatten)]
+    pub gateway: settings::Gateway,
+    #[command(flatten)]
+    pub env_manager: settings::EnvManager,
+    #[command(flatten)]
+    executor: settings::Executor,
+}
+
+/// All four services in this process, joined by the same interfaces that they use over a network.
+pub struct AllInOne {
+    pub gateway: Gateway,
+    pub env_manager: Link,
+    executor: Executor,
+    store: Store,
+}
+
+impl AllInOne {
+    pub async fn start(
+        settings: AllInOneSettings,
+        capacity: settings::Capacity,
+        warming: Warming,
+    ) -> anyhow::Result<Self> {
+        let data = DataDir::create(&settings.data)?;
+        let env_manager = Link::in_process(open_env_manager(&data, &settings.builds, settings.env_manager)?.routes());
+        let executor =
+            start_executor(&data, &settings.builds, settings.executor, capacity, env_manager.clone()).await?;
+        let peers = Peers {
+            policy: Link::in_process(coilpen_policy::routes()),
+            env_manager: env_manager.clone(),
+            executor: Peer { name: "local".to_owned(), link: Link::in_process(executor.routes()) },
+        };
+        let (gateway, store) = start_gateway(&data, settings.gateway, warming, peers).await?;
+        Ok(Self { gateway, env_manager, executor, store })
+    }
+
+    /// The gateway goes first, since it needs the executor to finish what it accepted and the store to record it.
+    pub async fn drain(&self, grace: Duration) {
+        self.gateway.drain(grace).await;
+        self.executor.drain(Duration::ZERO).await;
+        self.store.close().await;
+    }
+}

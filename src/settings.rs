@@ -1,0 +1,180 @@
+//! Every setting, declared once.
+//!
+//! An option under the help heading [`HEADING`] is a setting: [`layers`] gives it a `COILPEN_*` variable and a key in
+//! `coilpen.toml`, both named after its field. A command flattens in the groups that it uses, after its own options.
+
+pub mod address;
+pub mod duration;
+pub mod file;
+pub mod layers;
+pub mod requirements;
+
+use std::{env, num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use address::ServiceUrl;
+use clap::{Args, ValueEnum, ValueHint};
+use requirements::Requirements;
+
+pub const HEADING: &str = "Settings";
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Logging {
+    /// What to log: a level, with exceptions such as `warn,coilpen_gateway=debug` [default: info, or error for `run`]
+    #[arg(long, global = true, value_name = "FILTER")]
+    pub log_level: Option<coilpen_telemetry::Filter>,
+    /// How to write the log: `text` or `json`
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub log_format: coilpen_telemetry::Format,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Listening {
+    /// Where to serve gRPC; port 0 takes any free port [default: 127.0.0.1, on the service's own port]
+    #[arg(long, value_name = "HOST:PORT")]
+    pub listen: Option<address::ListenAddress>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Draining {
+    /// How long executions may go on after SIGTERM before they are stopped
+    #[arg(long, value_name = "DURATION", default_value = "25s", value_parser = duration::parse)]
+    pub drain_timeout: Duration,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Data {
+    /// The folder for everything that Coilpen keeps [default: coilpen in $XDG_DATA_HOME or ~/.local/share]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Builds {
+    /// The folder for builds of environments [default: builds in the data folder]
+    #[arg(long, value_name = "DIR")]
+    pub builds_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Gateway {
+    /// Where the records are kept: sqlite://PATH or postgres://… [default: coilpen.db in the data folder]
+    #[arg(long, value_name = "URL")]
+    pub database_url: Option<String>,
+    /// What an acknowledged execution survives on SQLite
+    #[arg(long, value_name = "MODE", default_value = "normal", ignore_case = true)]
+    pub sqlite_synchronous: SqliteSynchronous,
+    /// The folder for large output, results and code [default: blobs in the data folder]
+    #[arg(long, value_name = "DIR")]
+    pub blobs_dir: Option<PathBuf>,
+    /// The operator's token, which the first start writes [default: admin.token in the data folder]
+    #[arg(long, value_name = "FILE")]
+    pub admin_token_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SqliteSynchronous {
+    /// The death of the process; a power cut may lose the last records
+    Normal,
+    /// A power cut too, at the cost of waiting for the disk
+    Full,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct EnvManager {
+    /// The interpreter that code runs on, 3.9 or later [default: python3 on PATH]
+    #[arg(long, value_name = "PROGRAM", value_hint = ValueHint::CommandName)]
+    pub python: Option<PathBuf>,
+    /// The uv that installs packages [default: uv on PATH, or else a copy installed into the data folder]
+    #[arg(long, value_name = "PROGRAM", value_hint = ValueHint::CommandName)]
+    pub uv: Option<PathBuf>,
+    /// The packages of the `default` environment, separated by commas [default: pandas and other data libraries]
+    #[arg(long, value_name = "LIST")]
+    pub default_requirements: Option<Requirements>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Executor {
+    /// The folder for the files that code writes [default: workspaces in the data folder]
+    #[arg(long, value_name = "DIR")]
+    pub workspaces_dir: Option<PathBuf>,
+    /// The uid that sandboxes have on the host when Coilpen runs as root
+    #[arg(long, value_name = "UID", default_value = "65533", value_parser = clap::value_parser!(u32).range(1..i64::from(u32::MAX)))]
+    pub sandbox_uid: u32,
+    /// The isolation tier to enforce [default: the strongest that the host allows]
+    #[arg(long, value_name = "TIER")]
+    pub isolation_tier: Option<coilpen_sandbox::Tier>,
+}
+
+/// The executor's settings that matter only when it serves more than one run.
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Capacity {
+    /// How many idle sandboxes each zygote keeps ready
+    #[arg(long, value_name = "COUNT", default_value = "2")]
+    pub pool_size: usize,
+    /// How many executions run at once; the rest queue [default: 4 for each core]
+    #[arg(long, value_name = "COUNT")]
+    pub max_running: Option<NonZeroUsize>,
+    /// What is imported before any code arrives
+    #[arg(long, value_name = "WHAT", default_value = "libraries", ignore_case = true)]
+    pub preload: Preload,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Preload {
+    /// pandas and the other heavy libraries of the environment, so that runs which use them start at once
+    Libraries,
+    /// No library: a quicker start and less memory, but each run pays for its imports
+    Nothing,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct GatewayPeers {
+    /// Where the policy service listens
+    #[arg(long, value_name = "URL", default_value = address::POLICY)]
+    pub policy_url: ServiceUrl,
+    /// Where the executor listens
+    #[arg(long, value_name = "URL", default_value = address::EXECUTOR)]
+    pub executor_url: ServiceUrl,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct EnvManagerPeer {
+    /// Where the env-manager listens
+    #[arg(long, value_name = "URL", default_value = address::ENV_MANAGER)]
+    pub env_manager_url: ServiceUrl,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Client {
+    /// The server to call [default: none; one is started inside this process, on the data folder]
+    #[arg(long, value_name = "URL")]
+    pub server: Option<ServiceUrl>,
+    /// The token to send. Other users can read a flag in the process list, so prefer the variable or a file
+    #[arg(long, value_name = "TOKEN", conflicts_with = "token_file", allow_hyphen_values = true)]
+    pub token: Option<String>,
+    /// A file that holds the token [default: the operator's token, if the server is on this machine]
+    #[arg(long, value_name = "FILE", conflicts_with = "token")]
+    pub token_file: Option<PathBuf>,
+}
+
+pub fn path_in_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Coilpen's folder in an XDG base folder. The XDG rules say to ignore a relative one.
+pub fn xdg_folder(variable: &str, default_in_home: &str) -> Option<PathBuf> {
+    let base = path_in_variable(variable).filter(|path| path.is_absolute());
+    Some(base.or_else(|| Some(env::home_dir()?.join(default_in_home)))?.join("coilpen"))
+}
