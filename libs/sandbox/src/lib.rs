@@ -1,1 +1,38 @@
-//! Kernel confinement for zygotes and sandboxes.
+//! Kernel confinement for zygotes and sandboxes. All of Coilpen's `unsafe` code is in this crate.
+//!
+//! ```text
+//! executor ── helper ─┬─ zygote ── sandbox, sandbox, …
+//!                     └─ keeper, keeper, …    (one for each sandbox)
+//! ```
+//!
+//! [`Zygote`] and [`Sandbox`] are the executor's handles. The [`helper`] module is the other side: a single-threaded
+//! process, because a threaded one may not change its namespaces.
+
+mod channel;
+mod error;
+mod exits;
+pub mod helper;
+mod helper_link;
+mod identity;
+pub mod layout;
+mod limits;
+mod probe;
+mod process;
+mod protocol;
+mod ruleset;
+mod sandbox;
+mod seccomp;
+mod tier;
+mod zygote;
+
+pub use error::Error;
+pub use exits::{Ending, Exit};
+pub use identity::Identity;
+pub use limits::{Limits, Shortfall};
+pub use probe::Host;
+pub use process::Usage;
+pub use protocol::{Jail, Workspace};
+pub use sandbox::{Sandbox, Streams};
+pub use seccomp::Refusal;
+pub use tier::Tier;
+pub use zygote::{Launch, Rehearsal, Warmed, Zygote};

@@ -1,0 +1,81 @@
+//! A keeper makes one sandbox's namespaces and is pid 1 there. When it exits, the kernel kills the sandbox.
+
+use std::os::fd::OwnedFd;
+
+use nix::{
+    sched::{CloneFlags, unshare},
+    sys::{
+        prctl,
+        signal::{SigHandler, Signal, signal},
+    },
+    unistd::{dup2_stdin, sethostname},
+};
+use rustix::{io::Errno, thread::CapabilitySet};
+
+use super::{
+    fork,
+    mounts::{self, Detached},
+    namespaces, privileges,
+};
+use crate::{
+    Identity,
+    channel::BlockingChannel,
+    error::{Result, Step},
+    layout,
+    protocol::NAMESPACES,
+};
+
+pub(super) fn start(identity: Identity, jail_mounts: &OwnedFd, lifeline: &BlockingChannel) -> Result<()> {
+    let keep = || {
+        let prepared = prepare(identity, jail_mounts);
+        let failed = prepared.is_err();
+        lifeline.reply(prepared);
+        if failed || dup2_stdin(&lifeline.0).is_err() {
+            return;
+        }
+        // The rest are the helper's, and lead out of the sandbox.
+        fork::close_from(1);
+        // Nothing is ever sent, so this returns when the executor lets go.
+        let _ = rustix::io::retry_on_intr(|| rustix::io::read(std::io::stdin(), &mut [0]));
+    };
+    fork::spawn(CloneFlags::CLONE_NEWPID, keep).step("create a pid namespace").map(drop)
+}
+
+fn prepare(identity: Identity, jail_mounts: &OwnedFd) -> Result<Vec<OwnedFd>> {
+    fork::set_name(c"coilpen-keeper");
+    let own = namespaces::Own::open()?;
+    privileges::become_sandbox_user(identity)?;
+
+    // The kernel allows a new /proc only while a whole one is in sight, so this comes before the jail.
+    let options = [("subset", "pid"), ("hidepid", "invisible")];
+    let proc = match Detached::create("proc", &options, mounts::READ_ONLY | mounts::WRITABLE) {
+        // A container runtime has masked parts of it. Python manages without.
+        Err(Errno::PERM) => None,
+        created => Some(created.step("create a /proc")?),
+    };
+    let (home, shared_memory) = (Detached::memory_folder()?, Detached::memory_folder()?);
+
+    namespaces::enter_mounts(jail_mounts)?;
+    // The user namespace gives the sandbox a count of tasks of its own. No id is ever mapped into it, and so nothing
+    // inside can create another.
+    let fresh = CloneFlags::CLONE_NEWUSER
+        | CloneFlags::CLONE_NEWNS
+        | CloneFlags::CLONE_NEWNET
+        | CloneFlags::CLONE_NEWIPC
+        | CloneFlags::CLONE_NEWUTS;
+    unshare(fresh).step("create a sandbox's namespaces")?;
+    if let Some(proc) = proc {
+        proc.attach("/proc")?;
+    }
+    home.attach(layout::HOME)?;
+    shared_memory.attach(layout::SHARED_MEMORY)?;
+    sethostname("sandbox").step("set the host name")?;
+    let namespaces = NAMESPACES.iter().map(|kind| own.get(kind)).collect();
+
+    privileges::keep_only(CapabilitySet::empty())?;
+    // The sandbox is the same user, and this memory is a copy of the helper's.
+    prctl::set_dumpable(false).step("hide the keeper")?;
+    // SAFETY: no handler is installed. Ignoring SIGCHLD has the kernel reap the orphans that come to pid 1.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }.step("ignore SIGCHLD")?;
+    namespaces
+}

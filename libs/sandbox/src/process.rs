@@ -1,0 +1,101 @@
+//! A process as the kernel describes it to the executor.
+
+use std::{fs::File, io::Read, os::fd::OwnedFd, time::Duration};
+
+use nix::time::{clock_getcpuclockid, clock_gettime};
+use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use tokio::io::{Interest, unix::AsyncFd};
+
+use crate::{
+    channel::watch,
+    error::{Error, Result, Step},
+};
+
+/// What a process has used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// CPU time of all its threads.
+    pub cpu: Duration,
+    /// The most memory that it has had resident.
+    pub peak_rss_bytes: u64,
+}
+
+/// A handle that goes on meaning the same process after its pid is reused.
+pub(crate) struct Process {
+    pid: Pid,
+    descriptor: AsyncFd<OwnedFd>,
+}
+
+impl Process {
+    pub fn open(pid: Pid) -> Result<Self> {
+        let descriptor = pidfd_open(pid, PidfdFlags::empty()).step("open a process")?;
+        Ok(Self { pid, descriptor: watch(descriptor, Interest::READABLE)? })
+    }
+
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    pub fn kill(&self) {
+        // It fails only if the process is dead already.
+        let _ = pidfd_send_signal(&self.descriptor, Signal::KILL);
+    }
+
+    /// Resolves once every thread has exited.
+    pub async fn dead(&self) {
+        // It fails only while the runtime shuts down.
+        let _ = self.descriptor.readable().await;
+    }
+
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let clock = clock_getcpuclockid(nix::unistd::Pid::from_raw(self.pid.as_raw_pid()));
+        Ok(clock.and_then(clock_gettime).step("read a process's CPU clock")?.into())
+    }
+
+    /// Reads `/proc`, which is in memory and does not block.
+    pub fn status(&self) -> Result<Status> {
+        let path = format!("/proc/{}/status", self.pid.as_raw_pid());
+        let mut bytes = Vec::with_capacity(4096);
+        File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)).step_on("read", &path)?;
+        // The process chooses its own name, and may choose one that is not UTF-8.
+        Ok(Status(String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}
+
+/// The text of `/proc/PID/status`.
+pub(crate) struct Status(String);
+
+impl Status {
+    pub fn field(&self, name: &str) -> Result<&str> {
+        let value = self.0.split('\n').find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+        value.map(str::trim).ok_or_else(|| Error::new("read a process's status", format!("it has no {name}")))
+    }
+
+    pub fn number(&self, name: &str) -> Result<u64> {
+        self.field(name)?.trim_end_matches(" kB").parse().step("read a process's status")
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<u64> {
+        Ok(self.number(name)?.saturating_mul(1024))
+    }
+
+    /// The values of a field such as `NSpid`, from the executor's pid namespace inwards.
+    pub fn ids(&self, name: &str) -> Result<Vec<i32>> {
+        self.field(name)?.split_whitespace().map(|id| id.parse().step("read a process's status")).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_found_by_its_whole_name() {
+        let status =
+            Status("Name:\tVmHWM: 1 kB\nSeccomp_filters:\t2\nSeccomp:\t0\nVmHWM:\t  12 kB\nNSpid:\t9\t2\n".into());
+        assert_eq!(status.number("Seccomp").unwrap(), 0);
+        assert_eq!(status.bytes("VmHWM").unwrap(), 12 * 1024);
+        assert_eq!(status.ids("NSpid").unwrap(), [9, 2]);
+        assert!(status.field("VmData").is_err());
+    }
+}

@@ -1,0 +1,202 @@
+//! The executor's handle on a sandbox. The other side is `sandbox.py` in the executor's runtime.
+
+use std::{
+    os::fd::{AsFd, OwnedFd},
+    sync::Arc,
+    time::Duration,
+};
+
+use rustix::{
+    fs::{Mode, fchmod},
+    net::{RecvFlags, SendFlags, SocketType, sockopt::set_socket_passcred},
+    pipe::{PipeFlags, pipe_with},
+};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt, Interest},
+    net::{UnixStream, unix::pipe},
+    sync::oneshot,
+    time::timeout,
+};
+
+use crate::{
+    Ending, Host, Identity, Limits, Refusal, Shortfall, Usage, Workspace, channel,
+    error::{Error, Result, Step},
+    helper_link::{HelperLink, Keeper},
+    limits::Overhead,
+    process::{Process, Status},
+    seccomp::Supervisor,
+    zygote::{last_words, tail_of},
+};
+
+/// The child's word that it has made its last call for confinement. No submitted code has run before it.
+const STARTED: u8 = b'S';
+/// How long after a death its reaper may take to tell of it.
+const REAPER_PATIENCE: Duration = Duration::from_secs(10);
+
+/// What a sandbox writes to. All of it is untrusted.
+pub struct Streams {
+    /// Carries the report.
+    pub channel: UnixStream,
+    /// Standard output.
+    pub stdout: pipe::Receiver,
+    /// Standard error.
+    pub stderr: pipe::Receiver,
+}
+
+/// A pipe whose far end blocks, as programs expect of their output.
+pub(crate) fn output_pipe() -> Result<(pipe::Receiver, OwnedFd)> {
+    let (reader, writer) = pipe_with(PipeFlags::CLOEXEC).step("make a pipe")?;
+    // Opening `/dev/stdout` checks the pipe's mode, and the sandbox may be another user.
+    fchmod(&writer, Mode::from_raw_mode(0o622)).step("share a pipe")?;
+    Ok((pipe::Receiver::from_owned_fd(reader).step("watch a pipe")?, writer))
+}
+
+/// Everything of a sandbox but its process.
+pub(crate) struct Unborn {
+    helper: Arc<HelperLink>,
+    keeper: Keeper,
+    streams: Streams,
+}
+
+impl Unborn {
+    /// Also returns the child's ends: its channel, standard output and standard error.
+    pub fn new(helper: Arc<HelperLink>, keeper: Keeper) -> Result<(Self, [OwnedFd; 3])> {
+        let (ours, theirs) = channel::pair(SocketType::STREAM)?;
+        set_socket_passcred(&ours, true).step("ask for credentials")?;
+        let ours = std::os::unix::net::UnixStream::from(ours);
+        let channel = ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).step("watch a socket")?;
+        let ((stdout, stdout_end), (stderr, stderr_end)) = (output_pipe()?, output_pipe()?);
+        Ok((Self { helper, keeper, streams: Streams { channel, stdout, stderr } }, [theirs, stdout_end, stderr_end]))
+    }
+
+    /// Waits for the child to send its seccomp listener, then asks the kernel whether the child did the rest.
+    pub async fn confined(self, host: Host, zygote_filters: u64) -> Result<Sandbox> {
+        let Self { helper, keeper, streams } = self;
+        let receive = || channel::receive_bytes(&streams.channel, &mut [0], RecvFlags::DONTWAIT);
+        let (count, attached) = streams.channel.async_io(Interest::READABLE, receive).await.step("hear from a fork")?;
+        let (1, Some(pid)) = (count, attached.sender) else {
+            return Err(Error::new("confine a sandbox", last_words(tokio::spawn(tail_of(streams.stderr))).await));
+        };
+        let [listener] = attached.exactly()?;
+
+        let process = Process::open(pid)?;
+        let status = process.status()?;
+        let reapers_pid = verify(&status, host, zygote_filters)?;
+        Ok(Sandbox {
+            exit: helper.exits.expect(reapers_pid),
+            supervisor: Supervisor::start(listener)?,
+            // The keeper is a task of the same user in the same user namespace.
+            overhead: Overhead { data_bytes: status.bytes("VmData")?, tasks: 1 },
+            idle: Usage { cpu: process.cpu_time()?, peak_rss_bytes: status.bytes("VmRSS")? },
+            streams: Some(streams),
+            process,
+            keeper,
+            helper,
+        })
+    }
+}
+
+/// Returns the child's pid as its zygote and helper know it.
+fn verify(status: &Status, host: Host, zygote_filters: u64) -> Result<i32> {
+    let pids = status.ids("NSpid")?;
+    let dropped = match host.identity {
+        Identity::Inherited => true,
+        Identity::Dropped(uid) => status.field("Uid")?.split_whitespace().all(|id| id.parse() == Ok(uid)),
+    };
+    let checks = [
+        ("run as the sandbox user", dropped),
+        ("drop its capabilities", status.field("CapPrm")?.bytes().all(|digit| digit == b'0')),
+        ("give up new privileges", status.number("NoNewPrivs")? == 1),
+        ("install its seccomp filter", status.number("Seccomp_filters")? > zygote_filters),
+        ("stay with one thread", status.number("Threads")? == 1),
+        // Otherwise `kill(0, …)` would reach its zygote and siblings.
+        ("lead its own session", status.ids("NSsid")?.first() == pids.first()),
+    ];
+    match (checks.iter().find(|(_, held)| !held), pids.as_slice()) {
+        (None, [_, .., reapers_pid, 2]) => Ok(*reapers_pid),
+        (None, _) => Err(Error::new("confine a sandbox", "it did not enter its pid namespace")),
+        (Some((duty, _)), _) => Err(Error::new("confine a sandbox", format!("it did not {duty}"))),
+    }
+}
+
+/// A confined, single-use fork of a zygote. Dropping this kills it.
+pub struct Sandbox {
+    process: Process,
+    exit: oneshot::Receiver<Ending>,
+    supervisor: Supervisor,
+    overhead: Overhead,
+    /// What it had used before it was given a job.
+    idle: Usage,
+    streams: Option<Streams>,
+    keeper: Keeper,
+    helper: Arc<HelperLink>,
+}
+
+impl Sandbox {
+    /// Gives the sandbox its workspace, its limits and its job. After an error, none of the job has run.
+    pub async fn hand_over(
+        &mut self,
+        workspace: Workspace,
+        limits: &Limits,
+        job: &[u8],
+    ) -> Result<(Streams, Vec<Shortfall>)> {
+        let mut streams = self.streams.take().ok_or_else(|| Error::new("hand over a job", "the sandbox is used"))?;
+        let shortfalls = limits.apply(self.process.pid(), self.overhead)?;
+        let ruleset = self.helper.attach(&self.keeper, workspace).await?;
+
+        let message = [&(job.len() as u64).to_le_bytes(), job].concat();
+        let ruleset: Vec<_> = ruleset.iter().map(AsFd::as_fd).collect();
+        let send = || channel::send_bytes(&streams.channel, &message, &ruleset, SendFlags::DONTWAIT);
+        let sent = streams.channel.async_io(Interest::WRITABLE, send).await.step("hand over a job")?;
+        let rest = streams.channel.write_all(&message[sent..]).await;
+        if rest.is_ok() && streams.channel.read_u8().await.is_ok_and(|word| word == STARTED) {
+            return Ok((streams, shortfalls));
+        }
+        self.kill();
+        Err(Error::new("hand over a job", last_words(tokio::spawn(tail_of(streams.stderr))).await))
+    }
+
+    fn since_hand_over(&self, total: Usage) -> Usage {
+        Usage { cpu: total.cpu.saturating_sub(self.idle.cpu), ..total }
+    }
+
+    /// What the job has used so far. `None` once the sandbox is dead: [`Self::ended`] has the figures then.
+    pub fn usage(&self) -> Option<Usage> {
+        let cpu = self.process.cpu_time().ok()?;
+        let peak_rss_bytes = self.process.status().and_then(|status| status.bytes("VmHWM")).ok()?;
+        Some(self.since_hand_over(Usage { cpu, peak_rss_bytes }))
+    }
+
+    /// The memory that was resident before the job, nearly all of it shared with the zygote.
+    pub fn preloaded_bytes(&self) -> u64 {
+        self.idle.peak_rss_bytes
+    }
+
+    /// The last system call that the sandbox was refused by name.
+    pub fn last_refusal(&self) -> Option<Refusal> {
+        self.supervisor.last_refusal()
+    }
+
+    /// Sends SIGKILL, and does not wait.
+    pub fn kill(&self) {
+        self.process.kill();
+    }
+
+    /// Resolves once the sandbox is dead.
+    pub async fn dead(&self) {
+        self.process.dead().await;
+    }
+
+    /// Waits for the sandbox to die, and says how it did. `None` if its reaper died with it. Call it only once.
+    pub async fn ended(&mut self) -> Option<Ending> {
+        self.dead().await;
+        let ending = timeout(REAPER_PATIENCE, &mut self.exit).await.ok()?.ok()?;
+        Some(Ending { usage: self.since_hand_over(ending.usage), ..ending })
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

@@ -1,0 +1,165 @@
+//! The executor's handle on a zygote. The other side is `zygote.py` in the executor's runtime.
+
+use std::{
+    os::fd::{AsFd, OwnedFd},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use tokio::{io::AsyncReadExt, net::unix::pipe, task::JoinHandle, time::timeout};
+
+use crate::{
+    Host, Jail, Sandbox,
+    channel::Channel,
+    error::{Error, Result, Step},
+    exits::Reaped,
+    helper_link::HelperLink,
+    process::Process,
+    protocol::Program,
+    sandbox::Unborn,
+    seccomp,
+};
+
+/// How much of a zygote's own output is kept to explain its failure.
+const LOG_TAIL_BYTES: usize = 4096;
+
+/// How to start a zygote.
+#[derive(Clone)]
+pub struct Launch {
+    /// What it may read.
+    pub jail: Jail,
+    /// The interpreter.
+    pub executable: PathBuf,
+    /// The interpreter's arguments.
+    pub arguments: Vec<String>,
+    /// All of its environment variables.
+    pub environment: Vec<(String, String)>,
+}
+
+/// What a zygote hands back once it has loaded its libraries. Those are untrusted, and so is this.
+pub struct Warmed {
+    /// Libraries that it tried to load and could not, each with the reason.
+    pub problems: Vec<String>,
+    /// Cache files worth keeping for other zygotes of the build, by name.
+    pub caches: Vec<(String, OwnedFd)>,
+}
+
+/// Whether a new sandbox runs a dummy job while it waits. That takes its copy-on-write faults ahead of the real job,
+/// at the price of more CPU time in all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rehearsal {
+    /// There is time for it.
+    Run,
+    /// A job is waiting.
+    Skip,
+}
+
+/// What a child needs to confine itself. Rust decides, and Python only makes the calls.
+#[derive(Serialize)]
+struct Briefing {
+    filter: Vec<u8>,
+    seccomp_call: i64,
+    landlock_call: i64,
+}
+
+#[derive(Deserialize)]
+struct Ready {
+    problems: Vec<String>,
+    caches: Vec<String>,
+}
+
+/// A jailed CPython process that forks sandboxes. Dropping this kills it, and its sandboxes live on.
+pub struct Zygote {
+    helper: Arc<HelperLink>,
+    control: Arc<Channel>,
+    process: Process,
+    host: Host,
+}
+
+impl Zygote {
+    /// Starts a zygote and waits until it has loaded its libraries.
+    pub async fn start(host: Host, launch: Launch) -> Result<(Self, Warmed)> {
+        let Launch { jail, executable, arguments, environment } = launch;
+        let helper = Arc::new(HelperLink::start(host, jail).await?);
+        let (control, theirs) = Channel::open()?;
+        control.identify_senders()?;
+        let briefing = Briefing {
+            filter: seccomp::sandbox_filter()?,
+            seccomp_call: libc::SYS_seccomp,
+            landlock_call: libc::SYS_landlock_restrict_self,
+        };
+        control.send(&briefing, &[]).await.step("brief a zygote")?;
+
+        let (log, output) = crate::sandbox::output_pipe()?;
+        let log = tokio::spawn(tail_of(log));
+        helper.start_zygote(Program { executable, arguments, environment }, theirs, output).await?;
+        let Some((ready, attached)) = control.receive::<Ready>().await.step("hear from a zygote")? else {
+            return Err(Error::new("start a zygote", last_words(log).await));
+        };
+
+        let process = Process::open(attached.sender.ok_or_else(|| Error::new("start a zygote", "it has no pid"))?)?;
+        // A fork copies only the calling thread, so a lock held by another would stay locked for ever.
+        let threads = process.status()?.number("Threads")?;
+        if threads != 1 {
+            return Err(Error::new("start a zygote", format!("its libraries left it with {threads} threads")));
+        }
+
+        let control = Arc::new(control);
+        let (channel, exits) = (control.clone(), helper.exits.clone());
+        tokio::spawn(async move {
+            while let Ok(Some((reaped, _))) = channel.receive::<Reaped>().await {
+                exits.announce(reaped);
+            }
+        });
+        let warmed =
+            Warmed { problems: ready.problems, caches: ready.caches.into_iter().zip(attached.descriptors).collect() };
+        Ok((Self { helper, control, process, host }, warmed))
+    }
+
+    /// Forks a sandbox, and checks from outside that it is confined.
+    pub async fn fork(&self, rehearsal: Rehearsal) -> Result<Sandbox> {
+        let (keeper, namespaces) = self.helper.start_keeper().await?;
+        let (unborn, ends) = Unborn::new(self.helper.clone(), keeper)?;
+        let descriptors: Vec<_> = ends.iter().chain(&namespaces).map(AsFd::as_fd).collect();
+        self.control.send(&rehearsal, &descriptors).await.step("reach a zygote")?;
+        // While these are open here, a child that dies would not be noticed.
+        drop((ends, namespaces));
+        unborn.confined(self.host, self.process.status()?.number("Seccomp_filters")?).await
+    }
+
+    /// Sends SIGKILL, and does not wait.
+    pub fn kill(&self) {
+        self.process.kill();
+    }
+
+    /// Resolves if the zygote dies.
+    pub async fn died(&self) {
+        self.process.dead().await;
+    }
+}
+
+impl Drop for Zygote {
+    fn drop(&mut self) {
+        self.process.kill();
+    }
+}
+
+/// Reads a pipe to its end, so that no writer ever blocks on it, and returns the last of what came.
+pub(crate) async fn tail_of(mut output: pipe::Receiver) -> Vec<u8> {
+    let mut tail = Vec::new();
+    while output.read_buf(&mut tail).await.is_ok_and(|count| count > 0) {
+        tail.drain(..tail.len().saturating_sub(LOG_TAIL_BYTES));
+    }
+    tail
+}
+
+/// What a process that has just died wrote last.
+pub(crate) async fn last_words(tail: JoinHandle<Vec<u8>>) -> String {
+    match timeout(Duration::from_secs(2), tail).await {
+        Ok(Ok(bytes)) if !bytes.is_empty() => format!("it ended, saying: {}", String::from_utf8_lossy(&bytes).trim()),
+        _ => "it ended without a word".into(),
+    }
+}
