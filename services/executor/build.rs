@@ -1,0 +1,6 @@
+//! The runtime is embedded by a macro, and cargo cannot see which files a macro reads.
+
+fn main() {
+    println!("cargo::rerun-if-changed=runtime/coilpen_runtime");
+    println!("cargo::rerun-if-changed=runtime/genesis");
+}

@@ -1,0 +1,34 @@
+"""Bytes and descriptors over a Unix socket. It uses `_socket`, as `socket` would make every fork larger."""
+
+from __future__ import annotations
+
+from _socket import CMSG_SPACE, MSG_CMSG_CLOEXEC, SCM_RIGHTS, SOL_SOCKET, socket
+from collections.abc import Sequence
+from struct import pack
+
+_DESCRIPTOR_BYTES = 4
+_CONTROL_BYTES = CMSG_SPACE(16 * _DESCRIPTOR_BYTES)
+
+
+def send(channel: socket, data: bytes, descriptors: Sequence[int] = ()) -> None:
+    """Send one short message."""
+    control = [(SOL_SOCKET, SCM_RIGHTS, pack(f"{len(descriptors)}i", *descriptors))] if descriptors else []
+    channel.sendmsg([data], control)
+
+
+def receive(channel: socket, most: int) -> tuple[bytes, list[int]]:
+    """Return what comes next, with its descriptors. The bytes are empty once the other end has closed."""
+    data, control, _, _ = channel.recvmsg(most, _CONTROL_BYTES, MSG_CMSG_CLOEXEC)
+    return data, [number for _, kind, raw in control if kind == SCM_RIGHTS for number in memoryview(raw).cast("i")]
+
+
+def receive_exactly(channel: socket, count: int) -> bytearray:
+    """Return the next `count` bytes of a stream."""
+    data = bytearray(count)
+    rest = memoryview(data)
+    while rest:
+        received = channel.recv_into(rest)
+        if not received:
+            raise EOFError("the executor closed the channel")
+        rest = rest[received:]
+    return data

@@ -1,0 +1,68 @@
+"""Imports a zygote's libraries, and exercises them so that their lazy imports and caches are in place."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+
+from . import run
+
+# Cheap, and wanted by most runs or by the report of any failure.
+_ALWAYS = ("collections", "datetime", "itertools", "json", "math", "re", "statistics", "time", "traceback")
+_PROBLEM_CHARACTERS = 300
+
+_PLAIN = """
+rows = [{"name": f"row {n}", "share": n / 3} for n in range(3)]
+print(end="")
+result = {"rows": sorted(rows, key=lambda row: -row["share"]), "count": len(rows) + 1}
+"""
+
+_TABLE = """
+import pandas as pd
+table = pd.DataFrame({"team": ["ab"[n % 2] for n in range(40)], "score": range(40)})
+result = table.groupby("team")["score"].sum().to_dict()
+"""
+
+_TABLE_AT_LENGTH = """
+import io
+import pandas as pd
+table = pd.read_csv(io.StringIO("day,team,score\\n2020-01-01,a,1.5\\n2020-01-02,b,2\\n"), parse_dates=["day"])
+shown = repr(table.describe()), repr(table["team"].value_counts()), table.to_csv()
+joined = table.merge(table[table["score"] > 1], on="team").sort_values("score_x")
+result = table.groupby("team").agg({"score": ["mean", "max"]})
+"""
+
+_CHART = """
+import io
+import matplotlib.pyplot as plt
+figure, axes = plt.subplots()
+axes.plot([1, 2, 3], label="line")
+axes.legend()
+figure.savefig(io.BytesIO(), format="png")
+plt.close(figure)
+"""
+
+# Run once, in the zygote, when it has the module.
+_WARM_UPS = (("pandas", _TABLE_AT_LENGTH), ("matplotlib.pyplot", _CHART))
+
+
+def load(modules: list[str]) -> list[str]:
+    """Import and warm the modules, and return what went wrong. A run that needs a broken one meets the error itself."""
+    problems = []
+    for name in (*_ALWAYS, *modules):
+        try:
+            import_module(name)
+        except Exception as error:
+            problems.append(f"importing {name}: {error!r}"[:_PROBLEM_CHARACTERS])
+    for name, code in _WARM_UPS:
+        try:
+            if name in sys.modules:
+                run.rehearse(code)
+        except Exception as error:
+            problems.append(f"warming {name}: {error!r}"[:_PROBLEM_CHARACTERS])
+    return problems
+
+
+def rehearsals() -> tuple[str, ...]:
+    """Return the short dummy jobs that suit this zygote, which each idle sandbox runs again."""
+    return (_TABLE, _PLAIN) if "pandas" in sys.modules else (_PLAIN,)

@@ -1,0 +1,125 @@
+"""The life of one fork: confine itself, wait for a job, run it, report and exit.
+
+The other side is `sandbox.rs` in the sandbox library, which checks this side's confinement with the kernel.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from _signal import SIG_SETMASK, pthread_sigmask  # type: ignore[import-not-found]
+from _socket import socket
+from fcntl import F_DUPFD_CLOEXEC, fcntl
+from json import dumps, loads
+from os import _exit, write
+from struct import Struct
+from typing import Any, NamedTuple, NoReturn
+
+import genesis
+
+from . import channel, kernel, preload, run
+from .pristine import BUILTINS
+from .values import Writer
+
+__builtins__ = BUILTINS
+
+_READY, _STARTED = b"R", b"S"
+_JOB_HEADER = Struct("<Q")
+_REPORT_HEADER = Struct("<QQQ")
+_SUMMARY_BYTES = 1 << 20
+# Past the limit on open files, so that the code has all of its allowance, and closing them all spares this one.
+_CHANNEL_DESCRIPTOR = 200
+_BROKEN = 70
+
+
+class Ends(NamedTuple):
+    """The sandbox's ends of what joins it to the executor."""
+
+    channel: int
+    stdout: int
+    stderr: int
+
+
+def live(
+    ends: Ends, namespaces: list[int], zygotes_own: list[int], confinement: kernel.Confinement, has_time: bool
+) -> NoReturn:
+    """Be a sandbox. Whatever happens, control never returns to the zygote's loop."""
+    exit_code = _BROKEN
+    try:
+        executor = _confine(ends, namespaces, zygotes_own)
+        if has_time:
+            rehearse()
+        _reseed()
+        listener = confinement.install_filter()
+        channel.send(executor, _READY, [listener])
+        os.close(listener)
+
+        header, rulesets = channel.receive(executor, _JOB_HEADER.size)
+        for ruleset in rulesets:
+            confinement.apply_ruleset(ruleset)
+        job = _move_in(loads(channel.receive_exactly(executor, *_JOB_HEADER.unpack(header))))
+        descriptor = executor.detach()
+        write(descriptor, _STARTED)
+
+        report = run.run(job)
+        exit_code = int(report.summary["exit_code"])  # type: ignore[call-overload]
+        for part in _framed(report):
+            rest = memoryview(part)
+            while rest:
+                rest = rest[write(descriptor, rest) :]
+    except BaseException as error:
+        write(2, f"coilpen: the sandbox failed: {error!r}\n".encode(errors="replace"))
+        exit_code = exit_code or _BROKEN
+    finally:
+        _exit(exit_code)
+
+
+def rehearse() -> None:
+    """Take a job's path with dummy jobs, so that its caches are filled and its pages are this process's own."""
+    for code in preload.rehearsals():
+        job = {"code": code, "variables_json": "", "return_var": "", "libraries": [], "all_variables": False}
+        job.update(preloaded_names=[], result_bytes=0)
+        order = {"job": job, "environment": {"HOME": os.environ["HOME"]}, "folder": "/", "aliases": []}
+        run.rehearse(_move_in(loads(dumps(order).encode())).code)
+    _framed(run.Report({"ending": "completed", "exit_code": 0, "skipped": [], "non_finite": False}, b"", b""))
+
+
+def _confine(ends: Ends, namespaces: list[int], zygotes_own: list[int]) -> socket:
+    os.dup2(ends.stdout, 1)
+    os.dup2(ends.stderr, 2)
+    executor = socket(fileno=fcntl(ends.channel, F_DUPFD_CLOEXEC, _CHANNEL_DESCRIPTOR))
+    for descriptor in (*ends, *zygotes_own):
+        os.close(descriptor)
+    for namespace in namespaces:
+        kernel.enter_namespace(namespace)
+    os.setsid()
+    kernel.drop_capabilities()
+    kernel.set_name(b"coilpen-sandbox")
+    pthread_sigmask(SIG_SETMASK, [])
+    return executor
+
+
+def _reseed() -> None:
+    """`random` reseeds itself after a fork. NumPy's global generator does not."""
+    numpy_random = sys.modules.get("numpy.random")
+    if numpy_random is not None:
+        numpy_random.seed()
+
+
+def _move_in(order: dict[str, Any]) -> run.Job:
+    """Settle into the workspace, and return the job."""
+    for name, value in order["environment"].items():
+        os.environ[name] = value
+    os.chdir(order["folder"])
+    genesis._bind(order["aliases"])
+    tempfile = sys.modules.get("tempfile")
+    if tempfile is not None:
+        # It remembers the first temporary folder that it found, which was the zygote's.
+        vars(tempfile)["tempdir"] = None
+    return run.Job(**order["job"])
+
+
+def _framed(report: run.Report) -> tuple[bytes, bytes, bytes]:
+    summary = Writer(_SUMMARY_BYTES).convert(report.summary)
+    header = _REPORT_HEADER.pack(len(summary), len(report.result_json), len(report.variables_json))
+    return header + summary, report.result_json, report.variables_json

@@ -1,0 +1,110 @@
+"""Loads an environment's libraries, then forks a sandbox whenever the executor asks. It never sees a job.
+
+The other side is `zygote.rs` in the sandbox library.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import select
+import site
+import sys
+from _socket import socket
+from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
+
+from . import channel, fonts, kernel, preload, sandbox
+
+_CONTROL_DESCRIPTOR = 3
+_MESSAGE_BYTES = 32 << 10
+_SIGNAL_INFO_BYTES = 128
+_DESCRIPTORS_SEARCHED = 1024
+
+
+def main(site_packages: str, caches: str, modules: list[str]) -> None:
+    """Serve until the executor closes the control socket."""
+    kernel.set_name(b"coilpen-zygote")
+    control = socket(fileno=_CONTROL_DESCRIPTOR)
+    os.set_inheritable(_CONTROL_DESCRIPTOR, False)
+    briefing = json.loads(channel.receive(control, _MESSAGE_BYTES)[0])
+    confinement = kernel.Confinement(bytes(briefing["filter"]), briefing["seccomp_call"], briefing["landlock_call"])
+
+    # Collections during the imports would leave holes in the heap, and filling those later copies pages.
+    gc.disable()
+    site.addsitedir(site_packages)
+    fonts.seed_on_import(caches)
+    problems = preload.load(modules)
+    sandbox.rehearse()
+    _disarm_stray_descriptors()
+    gc.collect()
+    gc.freeze()
+    gc.enable()
+
+    made = fonts.made()
+    descriptors = [os.open(path, os.O_RDONLY) for path in made]
+    ready = {"problems": problems, "caches": [os.path.basename(path) for path in made]}
+    channel.send(control, json.dumps(ready).encode(), descriptors)
+    for descriptor in descriptors:
+        os.close(descriptor)
+    _serve(control, confinement)
+
+
+def _disarm_stray_descriptors() -> None:
+    """Point each file that a library left open at nothing. Every fork would share it, and its offset."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in range(_CONTROL_DESCRIPTOR + 1, _DESCRIPTORS_SEARCHED):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            continue
+        if descriptor != null:
+            # Not closed: its owner will close the number one day, and by then it could be someone else's.
+            os.dup2(null, descriptor, inheritable=False)
+    os.close(null)
+
+
+def _serve(control: socket, confinement: kernel.Confinement) -> None:
+    pthread_sigmask(SIG_BLOCK, [SIGCHLD])
+    deaths = kernel.signal_descriptor(SIGCHLD)
+    while True:
+        ready, _, _ = select.select([control, deaths], [], [])
+        if deaths in ready:
+            os.read(deaths, _SIGNAL_INFO_BYTES)
+            _reap(control)
+        if control in ready:
+            order, descriptors = channel.receive(control, _MESSAGE_BYTES)
+            if not order:
+                return
+            _fork(order, descriptors, confinement, [_CONTROL_DESCRIPTOR, deaths])
+
+
+def _fork(order: bytes, descriptors: list[int], confinement: kernel.Confinement, own: list[int]) -> None:
+    ends, namespaces = descriptors[:3], descriptors[3:]
+    try:
+        if namespaces:
+            kernel.enter_namespace(namespaces.pop(0))
+        if os.fork() == 0:
+            sandbox.live(sandbox.Ends(*ends), namespaces, own, confinement, order == b'"run"')
+    except OSError as error:
+        # The executor reads the sandbox's standard error when no sandbox comes.
+        try:
+            os.write(ends[-1], f"the zygote could not fork: {error}".encode())
+        except OSError:
+            print(error, file=sys.stderr)
+    finally:
+        for descriptor in ends + namespaces:
+            os.close(descriptor)
+
+
+def _reap(control: socket) -> None:
+    while True:
+        try:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+        except ChildProcessError:
+            return
+        if pid == 0:
+            return
+        cpu_micros = round((usage.ru_utime + usage.ru_stime) * 1e6)
+        reaped = {"pid": pid, "status": status, "cpu_micros": cpu_micros, "peak_rss_kib": usage.ru_maxrss}
+        channel.send(control, json.dumps(reaped).encode())

@@ -1,0 +1,107 @@
+//! An accepted execution, and the form in which a sandbox is told of it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use coilpen_proto::{
+    internal::{PathAlias, Run, StartRequest, start_request::Work},
+    status::with_reason,
+    time,
+    v1::Context,
+};
+use serde::Serialize;
+use tonic::{Code, Status};
+
+use crate::{
+    aliases,
+    error::{Error, Result},
+};
+
+/// What one execution may use.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowance {
+    pub timeout: Duration,
+    pub kernel: coilpen_sandbox::Limits,
+    pub spill_bytes: u64,
+    pub result_bytes: u64,
+}
+
+pub(crate) struct Job {
+    pub id: String,
+    pub tenant: String,
+    pub context: Context,
+    pub environment: String,
+    pub build_digest: String,
+    pub allowance: Allowance,
+    pub run: Run,
+}
+
+impl TryFrom<StartRequest> for Job {
+    type Error = Status;
+
+    fn try_from(request: StartRequest) -> std::result::Result<Self, Status> {
+        let missing = |what| with_reason(Code::InvalidArgument, "INCOMPLETE_START", format!("{what} is missing"));
+        let limits = request.limits.ok_or_else(|| missing("limits"))?;
+        let Work::Run(run) = request.work.ok_or_else(|| missing("the work"))?;
+        let allowance = Allowance {
+            timeout: time::to_std(limits.timeout.ok_or_else(|| missing("the timeout"))?),
+            kernel: coilpen_sandbox::Limits {
+                cpu_seconds: limits.cpu_seconds,
+                memory_bytes: limits.memory_bytes,
+                file_size_bytes: limits.file_size_bytes,
+                open_files: limits.open_files,
+                tasks: limits.tasks,
+            },
+            spill_bytes: limits.spill_bytes,
+            result_bytes: limits.result_bytes,
+        };
+        Ok(Self {
+            id: request.execution_id,
+            tenant: request.tenant_id,
+            context: request.context.unwrap_or_default(),
+            environment: request.environment,
+            build_digest: request.build_digest,
+            allowance,
+            run,
+        })
+    }
+}
+
+/// What `sandbox.py` reads.
+#[derive(Serialize)]
+struct Order<'a> {
+    job: PythonJob<'a>,
+    environment: BTreeMap<&'a str, &'a str>,
+    folder: &'a str,
+    aliases: Vec<(&'a str, &'a str)>,
+}
+
+/// The fields of `run.Job`.
+#[derive(Serialize)]
+struct PythonJob<'a> {
+    code: &'a str,
+    variables_json: &'a str,
+    return_var: &'a str,
+    libraries: &'a [String],
+    all_variables: bool,
+    preloaded_names: &'a [String],
+    result_bytes: u64,
+}
+
+impl Job {
+    /// The message that starts the code in a sandbox that sees these paths.
+    pub fn order(&self, paths: &[PathAlias]) -> Result<Vec<u8>> {
+        let Run { code, variables_json, return_var, libraries, all_variables, preloaded_names, .. } = &self.run;
+        let aliases: Vec<_> = paths.iter().map(|alias| (alias.path.as_str(), alias.shorthand.as_str())).collect();
+        let is_root = |name: &&str| [aliases::GIT, aliases::REPOS, aliases::SCRATCH].contains(name);
+        let mut environment: BTreeMap<_, _> =
+            aliases.iter().map(|&(path, name)| (name, path)).filter(|(name, _)| is_root(name)).collect();
+        let folder = environment.get(aliases::SCRATCH).copied().unwrap_or("/");
+        environment.insert("TMPDIR", folder);
+
+        let (all_variables, result_bytes) = (*all_variables, self.allowance.result_bytes);
+        let job =
+            PythonJob { code, variables_json, return_var, libraries, all_variables, preloaded_names, result_bytes };
+        serde_json::to_vec(&Order { job, environment, folder, aliases })
+            .map_err(|error| Error::Other(error.to_string()))
+    }
+}

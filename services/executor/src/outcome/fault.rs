@@ -1,0 +1,219 @@
+//! Each way that a run can fail, with its words.
+
+use coilpen_proto::v1::{self, Cause, Failure, Outcome, Stage, Status};
+use coilpen_sandbox::{Exit, Refusal};
+use nix::{errno::Errno, sys::signal::Signal};
+
+use super::Observed;
+use crate::{
+    Error,
+    job::Allowance,
+    registry::Stop,
+    report::{Ending, Exception, Limit, Summary},
+};
+
+/// A crash with this much of the memory limit in use is put down to it: C code often aborts when an allocation fails.
+const FATAL_MEMORY_SHARE: f64 = 0.9;
+
+pub(super) struct Fault {
+    pub status: Status,
+    pub error: v1::Error,
+    pub failure: Failure,
+}
+
+impl Fault {
+    /// A fault that cut the code short.
+    fn new(status: Status, cause: Cause, class: &str, message: impl Into<String>) -> Self {
+        let (stage, outcome) = (Stage::Run.into(), Outcome::Interrupted.into());
+        Self {
+            status,
+            error: v1::Error { r#type: class.into(), message: message.into(), traceback: String::new() },
+            failure: Failure { stage, outcome, cause: cause.into(), next_steps: Vec::new() },
+        }
+    }
+
+    fn at(mut self, stage: Stage, outcome: Outcome) -> Self {
+        self.failure.set_stage(stage);
+        self.failure.set_outcome(outcome);
+        self
+    }
+
+    fn because(mut self, status: Status, cause: Cause) -> Self {
+        self.status = status;
+        self.failure.set_cause(cause);
+        self
+    }
+
+    fn advise(mut self, step: impl Into<String>) -> Self {
+        self.failure.next_steps.push(step.into());
+        self
+    }
+
+    pub fn before_start(self) -> Self {
+        self.at(Stage::Dispatch, Outcome::NotStarted)
+    }
+
+    fn over(self, limit: Limit, allowance: &Allowance) -> Self {
+        let kernel = allowance.kernel;
+        let (cause, advice) = match limit {
+            Limit::Memory => (
+                Cause::MemoryLimit,
+                format!(
+                    "The code may use {} of memory. Work in chunks, choose smaller dtypes, and `del` what is done with.",
+                    size(kernel.memory_bytes)
+                ),
+            ),
+            Limit::FileSize => (
+                Cause::FileSizeLimit,
+                format!("A file may hold {}. Split the data or compress it.", size(kernel.file_size_bytes)),
+            ),
+            Limit::OpenFiles => (
+                Cause::OpenFilesLimit,
+                format!("{} files may be open at once. Close each when done, as `with` does.", kernel.open_files),
+            ),
+            Limit::Tasks => (
+                Cause::TaskLimit,
+                format!(
+                    "{} threads may exist at once, and their stacks count as memory. Use a smaller pool.",
+                    kernel.tasks
+                ),
+            ),
+            Limit::Disk => {
+                (Cause::DiskLimit, "There is no room for more files. Delete some that are not needed.".into())
+            }
+            Limit::ResultSize => (
+                Cause::ResultSizeLimit,
+                format!(
+                    "A result may take {} as JSON. Return a summary, and write the rest to BOT_SCRATCH_PATH.",
+                    size(allowance.result_bytes)
+                ),
+            ),
+        };
+        self.because(Status::ResourceLimit, cause).advise(advice)
+    }
+}
+
+pub(super) fn size(bytes: u64) -> String {
+    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
+    match units.into_iter().find(|(unit, _)| bytes >= *unit && bytes.is_multiple_of(*unit)) {
+        Some((unit, name)) => format!("{} {name}", bytes / unit),
+        None => format!("{bytes} bytes"),
+    }
+}
+
+/// The fault in a sandbox's own account, if there is one.
+pub(super) fn reported(summary: &Summary, refusal: Option<Refusal>, allowance: &Allowance) -> Option<Fault> {
+    let (stage, outcome, cause) = match summary.ending {
+        Ending::Completed => return None,
+        Ending::Raised => (Stage::Run, Outcome::Raised, Cause::Exception),
+        Ending::Exited => (Stage::Run, Outcome::Raised, Cause::ExitCode),
+        Ending::ExportFailed => (Stage::Export, Outcome::Completed, Cause::ResultNotConvertible),
+        Ending::Syntax => (Stage::Preflight, Outcome::NotStarted, Cause::PreflightRule),
+    };
+    let Exception { class, message, traceback } = summary.error.clone().unwrap_or_default();
+    let mut fault = Fault::new(Status::UserError, cause, &class, message).at(stage, outcome);
+    fault.error.traceback = traceback;
+    let refused = |fault: Fault| fault.because(Status::PolicyDenied, Cause::SandboxRefused);
+
+    Some(match (summary.ending, summary.limit, summary.errno.map(Errno::from_raw), refusal) {
+        (Ending::Syntax, ..) => fault.because(Status::PolicyDenied, cause).advise(
+            "Correct the line. If it is valid elsewhere, it may need a newer Python than this environment has.",
+        ),
+        (_, Some(limit), ..) => fault.over(limit, allowance),
+        (Ending::ExportFailed, ..) => fault.advise(
+            "The code ran to its end, so its side effects have happened. Set the result to dicts, lists, strings, \
+             numbers, dates, or NumPy or pandas values.",
+        ),
+        (_, _, Some(Errno::EPERM), Some(refusal)) => refused(fault).advise(explain(refusal)),
+        (_, _, Some(Errno::ENOSYS), _) => {
+            refused(fault).advise("The sandbox does not offer the system call behind the traceback's last line.")
+        }
+        (_, _, Some(Errno::EROFS | Errno::EACCES), _) => {
+            fault.advise("Code can write only under BOT_SCRATCH_PATH, which is its working folder, and BOT_GIT_PATH.")
+        }
+        _ => fault,
+    })
+}
+
+pub(super) fn explain(refusal: Refusal) -> String {
+    match refusal {
+        Refusal::NewProcess => "A run cannot start a process. Use a Python library, or threads.".into(),
+        Refusal::Reconfinement(call) => format!("A sandbox cannot change its confinement, so `{call}` is refused."),
+    }
+}
+
+/// The process left without winding up, as with `os._exit`.
+pub(super) fn abrupt_exit(code: i32, return_var: &str) -> Option<Fault> {
+    if code != 0 {
+        let fault =
+            Fault::new(Status::UserError, Cause::ExitCode, "SystemExit", format!("the process exited with {code}"));
+        return Some(fault.at(Stage::Run, Outcome::Raised));
+    }
+    (!return_var.is_empty()).then(|| {
+        let message = format!("the process exited before `{return_var}` could be read");
+        Fault::new(Status::UserError, Cause::ResultNotConvertible, "SystemExit", message)
+            .at(Stage::Export, Outcome::Completed)
+            .advise("End with `sys.exit()` and not `os._exit()`.")
+    })
+}
+
+pub(super) fn signal(number: i32, observed: &Observed, allowance: &Allowance) -> Fault {
+    let (name, cpu_seconds) = (Exit::Signal(number), allowance.kernel.cpu_seconds);
+    let crash = |class| Fault::new(Status::UserError, Cause::Crash, class, format!("the interpreter died of {name}"));
+    let out_of_cpu = || {
+        let message = format!("the code used up its {cpu_seconds} s of CPU time");
+        Fault::new(Status::ResourceLimit, Cause::CpuLimit, "TimeoutError", message)
+            .advise("Do less in one run, or raise the timeout, which raises this limit with it.")
+    };
+    match Signal::try_from(number) {
+        Ok(Signal::SIGXCPU) => out_of_cpu(),
+        // What follows a SIGXCPU that the code handled.
+        Ok(Signal::SIGKILL) if observed.usage.cpu.as_secs() >= cpu_seconds => out_of_cpu(),
+        Ok(Signal::SIGXFSZ) => crash("OSError").over(Limit::FileSize, allowance),
+        _ if observed.memory_share(allowance) >= FATAL_MEMORY_SHARE => {
+            crash("MemoryError").over(Limit::Memory, allowance)
+        }
+        Ok(Signal::SIGKILL) => {
+            crash("Crash").advise("If the code did not send that signal itself, the host may have run out of memory.")
+        }
+        _ => crash("Crash").advise(
+            "Native code failed, or the code sent itself the signal. Call `faulthandler.enable()` first to see where.",
+        ),
+    }
+}
+
+pub(super) fn timeout(allowance: &Allowance) -> Fault {
+    let message = format!("the code was still running after {} s", allowance.timeout.as_secs_f64());
+    Fault::new(Status::ResourceLimit, Cause::Timeout, "TimeoutError", message)
+        .advise("Raise the timeout, or do less in one run. Files written so far are kept if the call has a thread_id.")
+}
+
+pub(super) fn stopped(why: Stop) -> Fault {
+    let lost = |message| Fault::new(Status::InternalError, Cause::ExecutorLost, "ExecutorLost", message);
+    match why {
+        Stop::Cancelled => {
+            Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the execution was cancelled")
+        }
+        Stop::Draining => lost("the executor was shut down before the execution could finish"),
+        Stop::Abandoned => lost("the execution was recorded, and never reached the executor").advise("Send it again."),
+    }
+}
+
+pub(super) fn garbled(why: &str) -> Fault {
+    let message = format!("the code wrote over the report of its own run: {why}");
+    Fault::new(Status::UserError, Cause::ResultNotConvertible, "RuntimeError", message)
+        .advise("Write only to descriptors that the code opened itself.")
+}
+
+pub(super) fn vanished() -> Fault {
+    let message = "the sandbox was killed along with the processes that watch it";
+    Fault::new(Status::InternalError, Cause::Infrastructure, "InternalError", message)
+        .at(Stage::Run, Outcome::Unknown)
+        .advise("The code may have run in part. Check its side effects before sending it again.")
+}
+
+pub(super) fn infrastructure(error: &Error) -> Fault {
+    Fault::new(Status::InternalError, Cause::Infrastructure, "InternalError", error.to_string())
+        .before_start()
+        .advise("None of the code ran, so it can be sent again. If this lasts, tell the operator.")
+}

@@ -1,0 +1,82 @@
+use coilpen_proto::v1::{Cause, Outcome};
+use coilpen_sandbox::Limits;
+use nix::{errno::Errno, sys::signal::Signal};
+
+use super::*;
+use crate::report::{Limit, Summary};
+
+const ALLOWANCE: Allowance = Allowance {
+    timeout: Duration::from_secs(10),
+    kernel: Limits { cpu_seconds: 21, memory_bytes: 1000, file_size_bytes: 50 << 20, open_files: 128, tasks: 64 },
+    spill_bytes: 100,
+    result_bytes: 100,
+};
+
+fn report(summary: Summary) -> End {
+    End::Reported(Report { summary, result_json: String::new(), variables_json: String::new() })
+}
+
+fn killed_by(signal: Signal) -> End {
+    End::Died(Some(Exit::Signal(signal as i32)))
+}
+
+fn verdict(end: End, observed: &Observed) -> (Status, Cause, Outcome) {
+    let finished = of(end, observed, &ALLOWANCE, "");
+    let failure = finished.failure.clone().unwrap_or_default();
+    (finished.status(), failure.cause(), failure.outcome())
+}
+
+fn using(cpu_seconds: u64, peak_rss_bytes: u64) -> Observed {
+    let usage = Usage { cpu: Duration::from_secs(cpu_seconds), peak_rss_bytes };
+    Observed { usage, preloaded_bytes: 5000, ..Observed::default() }
+}
+
+#[test]
+fn a_timeout_running_out_of_memory_and_a_crash_are_told_apart() {
+    let limit = |cause| (Status::ResourceLimit, cause, Outcome::Interrupted);
+    assert_eq!(verdict(End::TimedOut, &using(0, 5000)), limit(Cause::Timeout));
+    assert_eq!(verdict(killed_by(Signal::SIGKILL), &using(22, 5000)), limit(Cause::CpuLimit));
+    assert_eq!(verdict(killed_by(Signal::SIGABRT), &using(0, 5950)), limit(Cause::MemoryLimit));
+    let crash = (Status::UserError, Cause::Crash, Outcome::Interrupted);
+    assert_eq!(verdict(killed_by(Signal::SIGABRT), &using(0, 5100)), crash);
+}
+
+#[test]
+fn a_permission_error_is_a_refusal_only_if_the_executor_refused_something() {
+    let raised = || report(Summary { ending: Ending::Raised, errno: Some(Errno::EPERM as i32), ..Summary::default() });
+    assert_eq!(verdict(raised(), &Observed::default()).0, Status::UserError);
+    let observed = Observed { refusal: Some(Refusal::NewProcess), ..Observed::default() };
+    assert_eq!(verdict(raised(), &observed), (Status::PolicyDenied, Cause::SandboxRefused, Outcome::Raised));
+}
+
+#[test]
+fn a_result_that_is_too_large_says_that_the_code_completed() {
+    let summary = Summary { ending: Ending::ExportFailed, limit: Some(Limit::ResultSize), ..Summary::default() };
+    let expected = (Status::ResourceLimit, Cause::ResultSizeLimit, Outcome::Completed);
+    assert_eq!(verdict(report(summary), &Observed::default()), expected);
+}
+
+#[test]
+fn a_death_that_nobody_saw_has_an_unknown_outcome() {
+    let expected = (Status::InternalError, Cause::Infrastructure, Outcome::Unknown);
+    assert_eq!(verdict(End::Died(None), &Observed::default()), expected);
+}
+
+#[test]
+fn warnings_begin_at_four_fifths_of_a_limit_and_do_not_count_the_preloaded_libraries() {
+    let codes = |seconds, peak| {
+        let observed = Observed { wall: Duration::from_secs(seconds), ..using(0, peak) };
+        let warnings = of(report(Summary::default()), &observed, &ALLOWANCE, "").warnings;
+        warnings.into_iter().map(|warning| warning.code).collect::<Vec<_>>()
+    };
+    assert!(codes(7, 5799).is_empty());
+    assert_eq!(codes(8, 5800), ["near_timeout", "near_memory_limit"]);
+}
+
+#[test]
+fn a_limit_that_the_host_holds_lower_is_reported_as_it_was_applied() {
+    let observed = Observed { shortfalls: vec![Shortfall { name: "tasks", applied: 9 }], ..Observed::default() };
+    let metrics = of(End::TimedOut, &observed, &ALLOWANCE, "").metrics.unwrap();
+    assert_eq!(metrics.applied_limits["tasks"], 9);
+    assert_eq!(metrics.skipped_limits.keys().collect::<Vec<_>>(), ["tasks"]);
+}
