@@ -183,8 +183,9 @@ async fn run(
     }
 
     // The stream is still followed: it brings the id if that has not come yet, and then the last of the output.
+    let winding_up = async { tokio::join!(work, cancel(client, id)) };
     let confirmed = tokio::select! {
-        (reported, cancelled) = async { tokio::join!(work, cancel(client, id)) } => reported.is_ok() || cancelled.is_ok(),
+        (reported, cancelled) = winding_up => reported.is_ok() || cancelled.is_ok(),
         () = tokio::time::sleep(CANCEL_PATIENCE) => false,
         () = signals.next() => false,
     };

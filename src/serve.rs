@@ -30,7 +30,9 @@ pub struct AllArgs {
 pub async fn all(args: AllArgs) -> anyhow::Result<()> {
     let listener = Listener::bind(args.listening, address::GATEWAY).await?;
     let services = AllInOne::start(args.services, args.capacity, Warming::BeforeServing).await?;
-    listener.serve(services.gateway.routes(), services.drain(args.draining.drain_timeout)).await
+    listener.serve(services.gateway.routes(), services.drain(args.draining.drain_timeout)).await?;
+    services.close().await;
+    Ok(())
 }
 
 #[derive(Args)]
@@ -58,11 +60,9 @@ pub async fn gateway(args: GatewayArgs) -> anyhow::Result<()> {
     };
     let data = DataDir::create(&args.data)?;
     let (gateway, store) = services::start_gateway(&data, args.gateway, Warming::BeforeServing, peers).await?;
-    let drain = async {
-        gateway.drain(args.draining.drain_timeout).await;
-        store.close().await;
-    };
-    listener.serve(gateway.routes(), drain).await
+    listener.serve(gateway.routes(), gateway.drain(args.draining.drain_timeout)).await?;
+    store.close().await;
+    Ok(())
 }
 
 #[derive(Args)]

@@ -163,10 +163,14 @@ impl AllInOne {
         Ok(Self { gateway, env_manager, executor, store })
     }
 
-    /// The gateway goes first, since it needs the executor to finish what it accepted and the store to record it.
+    /// The gateway goes first, since it needs the executor to finish what it accepted.
     pub async fn drain(&self, grace: Duration) {
         self.gateway.drain(grace).await;
         self.executor.drain(Duration::ZERO).await;
+    }
+
+    /// Apart from the drain, because streams go on reading their last events from the store after it.
+    pub async fn close(self) {
         self.store.close().await;
     }
 }

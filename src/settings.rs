@@ -106,7 +106,8 @@ pub struct Executor {
     #[arg(long, value_name = "DIR")]
     pub workspaces_dir: Option<PathBuf>,
     /// The uid that sandboxes have on the host when Coilpen runs as root
-    #[arg(long, value_name = "UID", default_value = "65533", value_parser = clap::value_parser!(u32).range(1..i64::from(u32::MAX)))]
+    #[arg(long, value_name = "UID", default_value = "65533")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..i64::from(u32::MAX)))]
     pub sandbox_uid: u32,
     /// The isolation tier to enforce [default: the strongest that the host allows]
     #[arg(long, value_name = "TIER")]

@@ -54,5 +54,6 @@ impl Server {
 
     pub async fn stop(self) {
         self.services.drain(Duration::ZERO).await;
+        self.services.close().await;
     }
 }

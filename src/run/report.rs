@@ -47,13 +47,12 @@ fn remarks(execution: &Execution) -> Vec<String> {
     if !execution.policy_violations.is_empty() {
         remarks.extend(execution.policy_violations.iter().flat_map(refusal));
     } else if let (Some(error), Some(failure)) = (&execution.error, &execution.failure) {
-        // What the code brought on itself reads as under CPython: a traceback, or for an exit code nothing.
-        if !error.traceback.is_empty() && failure.cause() != Cause::ExitCode {
-            remarks.push(error.traceback.clone());
-        }
-        let explained = failure.cause() == Cause::Exception && !error.traceback.is_empty();
-        if !explained && failure.cause() != Cause::ExitCode {
-            remarks.push(format!("coilpen: {}: {}", error.r#type, error.message));
+        // As under CPython, an exit code speaks for itself.
+        if failure.cause() != Cause::ExitCode {
+            remarks.push(match error.traceback.as_str() {
+                "" => format!("coilpen: {}: {}", error.r#type, error.message),
+                traceback => traceback.to_owned(),
+            });
         }
         remarks.extend(hints(&failure.next_steps));
     }
