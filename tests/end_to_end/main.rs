@@ -1,0 +1,20 @@
+//! Drives the real binary, with real sandboxes, as its users do. It is one test binary because linking is slow.
+
+#![allow(clippy::unwrap_used)]
+
+mod harness;
+
+mod api;
+mod cli;
+mod confinement;
+mod deployment;
+mod failures;
+mod interpreter;
+mod libraries;
+mod limits;
+mod output;
+mod recovery;
+mod results;
+mod settings;
+mod streams;
+mod workspaces;

@@ -1,0 +1,115 @@
+//! The files that runs keep, and how their paths are shown.
+
+use coilpen_proto::v1::{Context, ExecuteRequest};
+use serde_json::json;
+
+use crate::harness::{Home, Server, in_thread, request, result_of, shared, shared_server, unique, until};
+
+const WRITE: &str = "
+from genesis import BOT_REPOS_PATH
+open(f'{BOT_REPOS_PATH}/default/report', 'w').close()
+open('draft', 'w').close()
+result = True
+";
+const LOOK: &str = "
+import os
+from genesis import BOT_REPOS_PATH, BOT_SCRATCH_PATH
+result = [os.path.exists(f'{BOT_REPOS_PATH}/default/report'), os.path.exists(f'{BOT_SCRATCH_PATH}/draft')]
+";
+
+fn labelled(bot_id: &str, thread_id: &str, code: &str) -> ExecuteRequest {
+    let context = Context { bot_id: bot_id.into(), thread_id: thread_id.into(), ..Default::default() };
+    ExecuteRequest { context: Some(context), ..request(code) }
+}
+
+#[tokio::test]
+async fn the_roots_exist_and_are_variables_too() {
+    let code = "
+import genesis, os
+names = ['BOT_GIT_PATH', 'BOT_REPOS_PATH', 'BOT_SCRATCH_PATH']
+result = [os.environ[name] == getattr(genesis, name) and os.path.isdir(os.environ[name]) for name in names]
+result += [os.getcwd() == genesis.BOT_SCRATCH_PATH, os.path.isdir(genesis.BOT_REPOS_PATH + '/default')]
+";
+    assert_eq!(shared().await.result(code).await, json!([true, true, true, true, true]));
+}
+
+#[tokio::test]
+async fn a_thread_keeps_its_scratch_and_shares_only_its_bots_repos() {
+    let (client, bot, other_bot) = (shared().await, unique(), unique());
+    result_of(&client.execute(labelled(&bot, "one", WRITE)).await);
+    for (bot, thread, expected) in
+        [(&bot, "one", [true, true]), (&bot, "two", [true, false]), (&other_bot, "one", [false, false])]
+    {
+        assert_eq!(result_of(&client.execute(labelled(bot, thread, LOOK)).await), json!(expected), "{thread}");
+    }
+}
+
+#[tokio::test]
+async fn without_a_thread_every_file_is_thrown_away() {
+    let (client, bot, name) = (shared().await, unique(), unique());
+    result_of(&client.execute(labelled(&bot, "", &format!("{WRITE}open('{name}', 'w').close()"))).await);
+    for thread in ["", "later"] {
+        assert_eq!(result_of(&client.execute(labelled(&bot, thread, LOOK)).await), json!([false, false]));
+    }
+    until("the file is gone from the host", || shared_server().1.find(&name).is_empty()).await;
+}
+
+#[tokio::test]
+async fn labels_that_look_like_paths_are_only_labels() {
+    let (client, name) = (shared().await, unique());
+    let label = format!("../{name}");
+    result_of(&client.execute(labelled(&label, &label, WRITE)).await);
+    assert_eq!(result_of(&client.execute(labelled(&label, &label, LOOK)).await), json!([true, true]));
+    assert_eq!(result_of(&client.execute(labelled(&name, &name, LOOK)).await), json!([false, false]));
+    assert!(shared_server().1.find(&name).is_empty());
+}
+
+#[tokio::test]
+async fn files_outlive_the_server() {
+    let home = Home::new();
+    for (code, expected) in [(WRITE, json!(true)), (LOOK, json!([true, true]))] {
+        let (_server, client) = Server::small(&home, &[]).await;
+        assert_eq!(result_of(&client.execute(in_thread("kept", code)).await), expected);
+    }
+}
+
+#[tokio::test]
+async fn paths_in_a_response_become_shorthands_with_a_notice() {
+    let code = "
+import genesis, json, sys
+print('saved', genesis.BOT_SCRATCH_PATH + '/a.csv')
+print(genesis.BOT_GIT_PATH, file=sys.stderr)
+result = [genesis.BOT_REPOS_PATH + '/default/b.csv', json.__file__.split('/lib')[0]]
+";
+    let execution = shared().await.run(code).await;
+    assert_eq!(result_of(&execution), json!(["BOT_REPOS_PATH/default/b.csv", "PYTHON_ROOT"]));
+    assert_eq!(
+        (execution.stdout.as_str(), execution.stderr.as_str()),
+        ("saved BOT_SCRATCH_PATH/a.csv\n", "BOT_GIT_PATH\n")
+    );
+    assert!(execution.paths_sanitized && execution.notice.contains("sanitize_path"), "{execution:#?}");
+}
+
+#[tokio::test]
+async fn paths_in_an_error_and_in_a_stream_become_shorthands() {
+    let mut events =
+        shared().await.stream(request("import os\nprint(os.getcwd())\nopen(os.path.abspath('none'))")).await;
+    let error = events.finish().await.error.unwrap();
+    assert!(error.message.ends_with("'BOT_SCRATCH_PATH/none'"), "{error:?}");
+    assert_eq!(events.stdout(), b"BOT_SCRATCH_PATH\n");
+}
+
+#[tokio::test]
+async fn code_that_sanitizes_its_own_paths_gets_no_notice() {
+    let code = "
+import numpy
+from genesis import BOT_REPOS_PATH, sanitize_path
+result = [sanitize_path(BOT_REPOS_PATH + '/default'), sanitize_path(numpy.__file__)]
+";
+    let execution = shared().await.run(code).await;
+    assert_eq!(
+        result_of(&execution),
+        json!(["BOT_REPOS_PATH/default", "PYTHON_ROOT/envs/default/site-packages/numpy/__init__.py"])
+    );
+    assert_eq!((execution.paths_sanitized, execution.notice.as_str()), (false, ""));
+}
