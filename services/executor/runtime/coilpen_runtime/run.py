@@ -144,7 +144,7 @@ def _export(job: Job, return_var: str, namespace: dict[str, object], prebound: d
     exports = Exports()
     if return_var or "result" in namespace:
         exports.add_result(namespace, return_var or "result", job.result_bytes)
-    if job.all_variables and not return_var:
+    if job.all_variables:
         exports.add_variables(namespace, prebound, job.result_bytes - len(exports.result_json))
     elif not exports.result_json:
         exports.add_variables(namespace, prebound, min(job.result_bytes, IMPLICIT_BYTES))

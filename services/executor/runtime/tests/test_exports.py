@@ -5,9 +5,9 @@ from __future__ import annotations
 from harness import Runner
 
 
-def test_return_var_wins_over_result_and_all_variables(run: Runner) -> None:
+def test_return_var_wins_over_result_and_leaves_all_variables_alone(run: Runner) -> None:
     outcome = run("result = 1; total = None", return_var="total", all_variables=True)
-    assert (outcome.result_json, outcome.variables_json) == ("null", "")
+    assert (outcome.result_json, outcome.variables_json) == ("null", '{"result":1,"total":null}')
 
 
 def test_a_missing_return_var_is_named(run: Runner) -> None:
