@@ -75,6 +75,8 @@ fn limits(timeout: Duration) -> Limits {
         tasks: 64,
         spill_bytes: 32 << 20,
         result_bytes: 32 << 20,
+        disk_bytes: 10 << 30,
+        inodes: 200_000,
     }
 }
 

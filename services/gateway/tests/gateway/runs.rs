@@ -73,6 +73,8 @@ async fn the_executor_gets_the_request_as_it_was_sent_with_the_scan_and_the_limi
         tasks: 64,
         spill_bytes: 33_554_432,
         result_bytes: 33_554_432,
+        disk_bytes: 10_737_418_240,
+        inodes: 200_000,
     };
     assert_eq!(start.limits, Some(limits));
 }
