@@ -26,6 +26,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a script in a sandbox
     Run(Box<run::Args>),
+    /// Say which isolation tier this host gives, what is missing, and how to fix it
+    Doctor(settings::Isolation),
     /// Start all four services in one process
     Serve(serve::AllArgs),
     /// Start the gateway alone: the public API and the record

@@ -1,6 +1,7 @@
 //! The `coilpen` binary: the command line, the settings, and the wiring between the services.
 
 mod cli;
+mod doctor;
 mod listener;
 mod run;
 mod serve;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
 
     let served = match cli.command {
         Command::Run(args) => return run::main(*args),
+        Command::Doctor(settings) => return doctor::main(&settings),
         Command::Serve(args) => block_on(serve::all(args)),
         Command::Gateway(args) => block_on(serve::gateway(args)),
         Command::Policy(args) => block_on(serve::policy(args)),

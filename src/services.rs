@@ -77,14 +77,15 @@ pub async fn start_executor(
         data_dir: data.0.clone(),
         builds_dir: data.builds(builds)?,
         workspaces_dir: data.unless_set(settings.workspaces_dir.as_deref(), "workspaces")?,
-        sandbox_uid: settings.sandbox_uid,
+        isolation: settings.isolation.wishes(),
         pool_size: capacity.pool_size,
         max_running: capacity.max_running.map_or(RUNNING_PER_CORE * cores, usize::from),
         preload: match capacity.preload {
             settings::Preload::Libraries => Preload::Libraries,
             settings::Preload::Nothing => Preload::Nothing,
         },
-        isolation_tier: settings.isolation_tier,
+        memory_budget: settings.memory_budget.map(|size| size.as_u64()),
+        disk_reserve: settings.disk_reserve.map(|size| size.as_u64()),
     };
     Executor::start(config, env_manager).await.context("cannot start the executor")
 }

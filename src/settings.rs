@@ -12,7 +12,9 @@ pub mod requirements;
 use std::{env, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use address::ServiceUrl;
+use bytesize::ByteSize;
 use clap::{Args, ValueEnum, ValueHint};
+use coilpen_sandbox::{Tier, Wishes};
 use requirements::Requirements;
 
 pub const HEADING: &str = "Settings";
@@ -105,13 +107,38 @@ pub struct Executor {
     /// The folder for the files that code writes [default: workspaces in the data folder]
     #[arg(long, value_name = "DIR")]
     pub workspaces_dir: Option<PathBuf>,
-    /// The uid that sandboxes have on the host when Coilpen runs as root
-    #[arg(long, value_name = "UID", default_value = "65533")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..i64::from(u32::MAX)))]
-    pub sandbox_uid: u32,
-    /// The isolation tier to enforce [default: the strongest that the host allows]
+    #[command(flatten)]
+    pub isolation: Isolation,
+    /// The room to keep free on the workspaces' volume [default: a twentieth of it, and at most 1GiB]
+    #[arg(long, value_name = "SIZE")]
+    pub disk_reserve: Option<ByteSize>,
+    /// The memory that all running code may hold together [default: whatever the machine or container can spare]
+    #[arg(long, value_name = "SIZE")]
+    pub memory_budget: Option<ByteSize>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Isolation {
+    /// The isolation tier to enforce: `namespaces` or `landlock` [default: the strongest that the host allows]
     #[arg(long, value_name = "TIER")]
-    pub isolation_tier: Option<coilpen_sandbox::Tier>,
+    isolation_tier: Option<Tier>,
+    /// The weakest tier to start on
+    #[arg(long, value_name = "TIER", default_value = "landlock")]
+    minimum_isolation_tier: Tier,
+    /// Use no newer Landlock ABI than this [default: the kernel's]
+    #[arg(long, value_name = "ABI")]
+    max_landlock_abi: Option<u8>,
+    /// The uid that sandboxes have on the host when Coilpen runs as root, on the `namespaces` tier
+    #[arg(long, value_name = "UID", default_value = "65533", value_parser = clap::value_parser!(u32).range(1..i64::from(u32::MAX)))]
+    sandbox_uid: u32,
+}
+
+impl Isolation {
+    pub fn wishes(&self) -> Wishes {
+        let Self { isolation_tier: tier, minimum_isolation_tier: minimum_tier, max_landlock_abi, sandbox_uid } = *self;
+        Wishes { tier, minimum_tier, max_landlock_abi, sandbox_uid }
+    }
 }
 
 /// The executor's settings that matter only when it serves more than one run.

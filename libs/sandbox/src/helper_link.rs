@@ -9,18 +9,20 @@ use std::{
 use tokio::process::Command;
 
 use crate::{
-    Host, Jail, Workspace,
+    Host, Jail, Tier, Workspace,
     channel::Channel,
-    error::{Result, Step},
+    error::{Error, Result, Step},
     exits::{Exits, Reaped},
     helper,
     protocol::{MOUNT_NAMESPACE, NAMESPACES, Program, Request, Setup},
+    supervisor::Supervisor,
 };
 
 /// A running helper. Dropping this ends it, and everything that it started.
 pub(crate) struct HelperLink {
     channel: Arc<Channel>,
     pub exits: Exits,
+    pub host: Host,
 }
 
 /// A running keeper. Dropping this ends it, and the kernel then kills all else in its pid namespace.
@@ -45,8 +47,8 @@ impl HelperLink {
             .step("start the sandbox helper")?;
         tokio::spawn(async move { child.wait().await });
 
-        let link = Self { channel: Arc::new(channel), exits: Exits::default() };
-        let setup = Setup { identity: host.identity, jail, landlock_abi: host.landlock_abi };
+        let link = Self { channel: Arc::new(channel), exits: Exits::default(), host };
+        let setup = Setup { host, jail };
         link.channel.send(&setup, &[]).await.step("set up the sandbox helper")?;
         link.channel.reply("set up the sandbox helper").await?;
 
@@ -63,28 +65,50 @@ impl HelperLink {
     /// Sends a request, and returns the channel on which it will be answered.
     async fn ask(&self, request: Request, descriptors: &[BorrowedFd<'_>]) -> Result<Channel> {
         let (answer, theirs) = Channel::open()?;
+        if matches!(request, Request::StartZygote(_)) {
+            answer.identify_senders()?;
+        }
         let descriptors = [&[theirs.as_fd()], descriptors].concat();
         self.channel.send(&request, &descriptors).await.step("reach the sandbox helper")?;
         Ok(answer)
     }
 
-    pub async fn start_zygote(&self, program: Program, control: OwnedFd, output: OwnedFd) -> Result<()> {
+    /// Returns once the interpreter has been executed, under the watch of the supervisor.
+    pub async fn start_zygote(&self, program: Program, control: OwnedFd, output: OwnedFd) -> Result<Supervisor> {
         let answer = self.ask(Request::StartZygote(program), &[control.as_fd(), output.as_fd()]).await?;
-        answer.receive::<Result<()>>().await.step("start a zygote")?.map_or(Ok(()), |(failure, _)| failure)
+        let attached = answer.reply("start a zygote").await?;
+        let zygote = attached.sender.ok_or_else(|| Error::new("start a zygote", "it has no pid"))?;
+        let [listener] = attached.exactly()?;
+        let supervisor = Supervisor::start(listener, zygote, self.host)?;
+        answer.receive::<Result<()>>().await.step("start a zygote")?.map_or(Ok(()), |(failure, _)| failure)?;
+        Ok(supervisor)
     }
 
-    /// A new keeper, and its namespaces.
-    pub async fn start_keeper(&self) -> Result<(Keeper, [OwnedFd; NAMESPACES.len()])> {
+    pub async fn try_confinement(&self) -> Result<()> {
+        self.ask(Request::TryConfinement, &[]).await?.reply("try a zygote's confinement").await.map(drop)
+    }
+
+    /// A new keeper and its namespaces, on the tier that has them.
+    pub async fn start_keeper(&self) -> Result<(Option<Keeper>, Vec<OwnedFd>)> {
+        if self.host.tier == Tier::Landlock {
+            return Ok((None, Vec::new()));
+        }
         let lifeline = self.ask(Request::StartKeeper, &[]).await?;
-        let namespaces = lifeline.reply("start a keeper").await?.exactly()?;
+        let namespaces: [_; NAMESPACES.len()] = lifeline.reply("start a keeper").await?.exactly()?;
         let mounts = namespaces[MOUNT_NAMESPACE].try_clone().step("keep a mount namespace")?;
-        Ok((Keeper { _lifeline: lifeline, mounts }, namespaces))
+        Ok((Some(Keeper { _lifeline: lifeline, mounts }), namespaces.into()))
     }
 
     /// Mounts a workspace in a keeper's namespace, and returns the ruleset for its sandbox if there is one.
-    pub async fn attach(&self, keeper: &Keeper, workspace: Workspace) -> Result<Option<OwnedFd>> {
-        let answer = self.ask(Request::Attach(workspace), &[keeper.mounts.as_fd()]).await?;
-        Ok(answer.reply("attach a workspace").await?.descriptors.pop())
+    pub async fn attach(&self, keeper: Option<&Keeper>, workspace: Workspace) -> Result<Option<OwnedFd>> {
+        let mounts = keeper.map(|keeper| keeper.mounts.as_fd());
+        let answer = self.ask(Request::Attach(workspace), mounts.as_slice()).await?;
+        let ruleset = answer.reply("attach a workspace").await?.descriptors.pop();
+        // The kernel drops a descriptor that the receiver has no room for.
+        if ruleset.is_none() && self.host.landlock_abi > 0 {
+            return Err(Error::new("attach a workspace", "its Landlock ruleset did not arrive"));
+        }
+        Ok(ruleset)
     }
 }
 

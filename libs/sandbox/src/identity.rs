@@ -10,7 +10,7 @@ use crate::error::{Error, Result, Step};
 /// The host user and group of every zygote and sandbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Identity {
-    /// The executor is not root, so sandboxes keep its ids.
+    /// Sandboxes keep the executor's ids.
     Inherited,
     /// The executor is root, and sandboxes take this id as user and group. The kernel exempts root from the limit on
     /// tasks, and root owns too many files.

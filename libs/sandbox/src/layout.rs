@@ -14,5 +14,5 @@ pub const SCRATCH: &str = "/coilpen/scratch";
 pub const HOME: &str = "/coilpen/home";
 /// Where `multiprocessing` keeps its locks.
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";
-/// The devices that code may open.
-pub(crate) const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
+/// The devices that code may open. Not `/dev/zero`: a shared mapping of it is memory that nothing counts.
+pub(crate) const DEVICES: [&str; 3] = ["/dev/null", "/dev/random", "/dev/urandom"];

@@ -2,15 +2,17 @@
 //!
 //! ```text
 //! executor ── helper ─┬─ zygote ── sandbox, sandbox, …
-//!                     └─ keeper, keeper, …    (one for each sandbox)
+//!                     └─ keeper, keeper, …    (one for each sandbox, on the namespaces tier)
 //! ```
 //!
 //! [`Zygote`] and [`Sandbox`] are the executor's handles. The [`helper`] module is the other side: a single-threaded
 //! process, because a threaded one may not change its namespaces.
 
 mod channel;
+mod doctor;
 mod error;
 mod exits;
+mod footprint;
 pub mod helper;
 mod helper_link;
 mod identity;
@@ -22,17 +24,20 @@ mod protocol;
 mod ruleset;
 mod sandbox;
 mod seccomp;
+mod supervisor;
 mod tier;
 mod zygote;
 
+pub use doctor::Examination;
 pub use error::Error;
 pub use exits::{Ending, Exit};
+pub use footprint::Footprint;
 pub use identity::Identity;
 pub use limits::{Limits, Shortfall};
-pub use probe::Host;
+pub use probe::{Host, Wishes};
 pub use process::Usage;
-pub use protocol::{Jail, Workspace};
+pub use protocol::{Jail, Workspace, WorkspaceAccess};
 pub use sandbox::{Sandbox, Streams};
-pub use seccomp::Refusal;
+pub use supervisor::{Reason, Refusal};
 pub use tier::Tier;
 pub use zygote::{Launch, Rehearsal, Warmed, Zygote};

@@ -2,7 +2,10 @@
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
-use crate::error::{Result, Step};
+use crate::{
+    Tier,
+    error::{Result, Step},
+};
 
 /// What a sandbox may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,11 +35,11 @@ pub struct Shortfall {
 #[derive(Clone, Copy)]
 pub(crate) struct Overhead {
     pub data_bytes: u64,
-    pub tasks: u64,
+    pub private_bytes: u64,
 }
 
 impl Limits {
-    pub(crate) fn apply(&self, pid: Pid, overhead: Overhead) -> Result<Vec<Shortfall>> {
+    pub(crate) fn apply(&self, pid: Pid, overhead: Overhead, tier: Tier) -> Result<Vec<Shortfall>> {
         // Name, resource, allowance, what is used already, and the gap from the soft limit to the hard one.
         let table = [
             // The gap makes the signal SIGXCPU, which explains itself, and not SIGKILL.
@@ -45,10 +48,11 @@ impl Limits {
             ("memory_bytes", Resource::Data, self.memory_bytes, overhead.data_bytes, 0),
             ("file_size_bytes", Resource::Fsize, self.file_size_bytes, 0, 0),
             ("open_files", Resource::Nofile, self.open_files, 0, 0),
-            ("tasks", Resource::Nproc, self.tasks, overhead.tasks, 0),
         ];
+        // The keeper counts too. With no user namespace the count would be the whole uid's, so the supervisor keeps it.
+        let tasks = (tier == Tier::Namespaces).then_some(("tasks", Resource::Nproc, self.tasks, 1, 0));
         let mut shortfalls = Vec::new();
-        for (name, resource, allowance, used, gap) in table {
+        for (name, resource, allowance, used, gap) in table.into_iter().chain(tasks) {
             let ceiling = getrlimit(resource).maximum.unwrap_or(u64::MAX - 1);
             let wanted = allowance.saturating_add(used);
             if wanted > ceiling {

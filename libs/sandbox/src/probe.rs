@@ -1,14 +1,42 @@
 //! Finds out what this host can enforce, by trying it.
 
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Identity, Jail, Tier,
+    doctor::Examination,
     error::{Error, Result},
     helper_link::HelperLink,
     ruleset,
 };
 
-/// The confinement that this host was seen to give.
+/// The operator's say in how sandboxes are confined.
 #[derive(Clone, Copy, Debug)]
+pub struct Wishes {
+    /// The tier to use, in place of the strongest that the host gives.
+    pub tier: Option<Tier>,
+    /// The weakest tier to accept.
+    pub minimum_tier: Tier,
+    /// Act as if the kernel's Landlock ABI were no newer than this.
+    pub max_landlock_abi: Option<u8>,
+    /// Who sandboxes run as on the `namespaces` tier, when the executor is root.
+    pub sandbox_uid: u32,
+}
+
+impl Wishes {
+    pub(crate) fn accept(&self, tier: Tier) -> bool {
+        tier >= self.minimum_tier && self.tier.is_none_or(|forced| forced == tier)
+    }
+
+    pub(crate) fn landlock_abi(&self) -> u8 {
+        ruleset::kernel_abi().min(self.max_landlock_abi.unwrap_or(u8::MAX))
+    }
+}
+
+/// The confinement that this host was seen to give.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Host {
     /// The tier of every sandbox.
     pub tier: Tier,
@@ -19,23 +47,42 @@ pub struct Host {
 }
 
 impl Host {
-    /// Builds a jail and a sandbox's namespaces, and throws them away. As root, sandboxes will run as `sandbox_uid`.
-    pub async fn probe(tier: Option<Tier>, sandbox_uid: u32) -> Result<Self> {
-        // ABI 1 forbids every rename between folders, which ordinary code needs.
-        let landlock_abi = Some(ruleset::kernel_abi()).filter(|&abi| abi >= 2).unwrap_or(0);
-        let tier = tier.unwrap_or(Tier::Namespaces);
-        let host = Self { tier, identity: Identity::choose(sandbox_uid)?, landlock_abi };
-        let trial = async { HelperLink::start(host, Jail::default()).await?.start_keeper().await };
-        match trial.await {
-            Ok(_) => Ok(host),
-            Err(error) => Err(Error::new(
-                "use the namespaces tier",
-                format!(
-                    "{error}. It needs Linux 5.12 or later with user namespaces allowed: check the sysctls \
-                     user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns, and in a container \
-                     its seccomp profile"
-                ),
-            )),
+    /// The strongest tier that works and is wished for. The error says how to fix the host.
+    pub async fn probe(wishes: &Wishes) -> Result<Self> {
+        for tier in Tier::ALL.into_iter().filter(|&tier| wishes.accept(tier)) {
+            match Self::try_tier(tier, wishes).await {
+                Ok(host) => return Ok(host),
+                Err(error) => tracing::info!(%tier, %error, "this tier is not available; `coilpen doctor` has the fix"),
+            }
+        }
+        Err(Error::new("confine code on this host", format!("\n{}", Examination::of(wishes).await)))
+    }
+
+    /// Goes through each step that the tier needs of the kernel, and throws the result away.
+    pub(crate) async fn try_tier(tier: Tier, wishes: &Wishes) -> Result<Self> {
+        let abi = wishes.landlock_abi();
+        let host = match tier {
+            // ABI 1 forbids every rename between folders, and here Landlock is only a second lock.
+            Tier::Namespaces => {
+                let landlock_abi = if abi >= 2 { abi } else { 0 };
+                Self { tier, identity: Identity::choose(wishes.sandbox_uid)?, landlock_abi }
+            }
+            Tier::Landlock if abi == 0 => return Err(Error::new("use Landlock", "it is not available")),
+            // With no mounts to bring them within reach, another user could enter neither an interpreter under a home
+            // folder nor the data folder. So root stays uid 0, and gives up every capability.
+            Tier::Landlock => Self { tier, identity: Identity::Inherited, landlock_abi: abi },
+        };
+        let helper = HelperLink::start(host, Jail::default()).await?;
+        helper.try_confinement().await?;
+        helper.start_keeper().await?;
+        Ok(host)
+    }
+
+    /// Where a sandbox finds the host's folder `on_host`, which a root of its own would have at `placed`.
+    pub fn inside(&self, on_host: &Path, placed: &str) -> PathBuf {
+        match self.tier {
+            Tier::Namespaces => placed.into(),
+            Tier::Landlock => on_host.into(),
         }
     }
 }

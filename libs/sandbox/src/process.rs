@@ -52,13 +52,8 @@ impl Process {
         Ok(clock.and_then(clock_gettime).step("read a process's CPU clock")?.into())
     }
 
-    /// Reads `/proc`, which is in memory and does not block.
     pub fn status(&self) -> Result<Status> {
-        let path = format!("/proc/{}/status", self.pid.as_raw_pid());
-        let mut bytes = Vec::with_capacity(4096);
-        File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)).step_on("read", &path)?;
-        // The process chooses its own name, and may choose one that is not UTF-8.
-        Ok(Status(String::from_utf8_lossy(&bytes).into_owned()))
+        Status::of(self.pid.as_raw_pid())
     }
 }
 
@@ -66,6 +61,15 @@ impl Process {
 pub(crate) struct Status(String);
 
 impl Status {
+    /// Reads `/proc`, which is in memory and does not block.
+    pub fn of(pid: i32) -> Result<Self> {
+        let path = format!("/proc/{pid}/status");
+        let mut bytes = Vec::with_capacity(4096);
+        File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)).step_on("read", &path)?;
+        // The process chooses its own name, and may choose one that is not UTF-8.
+        Ok(Self(String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
     pub fn field(&self, name: &str) -> Result<&str> {
         let value = self.0.split('\n').find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
         value.map(str::trim).ok_or_else(|| Error::new("read a process's status", format!("it has no {name}")))
@@ -77,6 +81,12 @@ impl Status {
 
     pub fn bytes(&self, name: &str) -> Result<u64> {
         Ok(self.number(name)?.saturating_mul(1024))
+    }
+
+    /// The memory that would be freed if the process and its zygote were gone: no file's pages, and no shared mapping.
+    /// Page tables are in it, since reading a vast empty mapping fills them while using nothing else.
+    pub fn private_bytes(&self) -> Result<u64> {
+        ["RssAnon", "VmSwap", "VmPTE"].into_iter().map(|name| self.bytes(name)).sum()
     }
 
     /// The values of a field such as `NSpid`, from the executor's pid namespace inwards.

@@ -4,34 +4,55 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Identity;
+use crate::Host;
 
 /// What a zygote and its sandboxes may read. They see nothing else of the host.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Jail {
     /// Folders and files that appear at their own paths, such as `/usr/lib`. A link appears as a link.
     pub system: Vec<PathBuf>,
-    /// Folders that appear at a path of [`crate::layout`], each after its path on the host.
+    /// Folders on the host, each with the path of [`crate::layout`] where a root of its own has it.
     pub placed: Vec<(PathBuf, PathBuf)>,
+    /// The folders that hold every workspace of its sandboxes, and its own home. Landlock can only narrow, so on that
+    /// tier the zygote must be able to write there. On the other it cannot see them.
+    pub workspace_roots: Vec<PathBuf>,
 }
 
-/// The two host folders that a sandbox may write to.
+/// The host folders that a sandbox may write to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workspace {
     /// Shared by a bot's threads.
     pub git: PathBuf,
     /// One thread's own.
     pub scratch: PathBuf,
+    /// A home folder for this sandbox alone, on the tier that cannot mount one.
+    pub home: Option<PathBuf>,
+    /// What it may do in them.
+    pub access: WorkspaceAccess,
+}
+
+/// What a sandbox may do in its workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WorkspaceAccess {
+    /// Anything.
+    Write,
+    /// Read and delete, where the kernel has Landlock. It is for a tenant that has used up its quota.
+    Tidy,
+}
+
+impl Workspace {
+    /// Every folder of it.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.git, &self.scratch].into_iter().chain(&self.home)
+    }
 }
 
 /// The first message to a helper, which it answers on the same channel. From then on the helper sends only
 /// [`crate::exits::Reaped`].
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
-    pub identity: Identity,
+    pub host: Host,
     pub jail: Jail,
-    /// The Landlock ABI to use, or 0 for none.
-    pub landlock_abi: u8,
 }
 
 /// A program to execute.
@@ -45,12 +66,14 @@ pub(crate) struct Program {
 /// A request. Its first descriptor is a channel for the answer, so requests need no order and no ids.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// Comes with the zygote's control socket and the pipe for its output. The answer is an error, or the channel
-    /// closing as `execve` succeeds.
+    /// Comes with the zygote's control socket and the pipe for its output. The answer has its seccomp listener. Then
+    /// comes an error, or the channel closes as `execve` succeeds.
     StartZygote(Program),
+    /// Confines a process as if it were a zygote, and answers with the listener.
+    TryConfinement,
     /// The keeper answers with its [`NAMESPACES`], and lives until the channel closes.
     StartKeeper,
-    /// Comes with a sandbox's mount namespace. The answer has a Landlock ruleset, if the kernel has Landlock.
+    /// Comes with a sandbox's mount namespace, if it has one. The answer has a Landlock ruleset, if the kernel has Landlock.
     Attach(Workspace),
 }
 

@@ -19,12 +19,12 @@ use tokio::{
 };
 
 use crate::{
-    Ending, Host, Identity, Limits, Refusal, Shortfall, Usage, Workspace, channel,
+    Ending, Footprint, Host, Identity, Limits, Refusal, Shortfall, Tier, Usage, Workspace, channel,
     error::{Error, Result, Step},
     helper_link::{HelperLink, Keeper},
     limits::Overhead,
     process::{Process, Status},
-    seccomp::Supervisor,
+    supervisor::{Supervisor, Ward},
     zygote::{last_words, tail_of},
 };
 
@@ -54,13 +54,13 @@ pub(crate) fn output_pipe() -> Result<(pipe::Receiver, OwnedFd)> {
 /// Everything of a sandbox but its process.
 pub(crate) struct Unborn {
     helper: Arc<HelperLink>,
-    keeper: Keeper,
+    keeper: Option<Keeper>,
     streams: Streams,
 }
 
 impl Unborn {
     /// Also returns the child's ends: its channel, standard output and standard error.
-    pub fn new(helper: Arc<HelperLink>, keeper: Keeper) -> Result<(Self, [OwnedFd; 3])> {
+    pub fn new(helper: Arc<HelperLink>, keeper: Option<Keeper>) -> Result<(Self, [OwnedFd; 3])> {
         let (ours, theirs) = channel::pair(SocketType::STREAM)?;
         set_socket_passcred(&ours, true).step("ask for credentials")?;
         let ours = std::os::unix::net::UnixStream::from(ours);
@@ -69,25 +69,23 @@ impl Unborn {
         Ok((Self { helper, keeper, streams: Streams { channel, stdout, stderr } }, [theirs, stdout_end, stderr_end]))
     }
 
-    /// Waits for the child to send its seccomp listener, then asks the kernel whether the child did the rest.
-    pub async fn confined(self, host: Host, zygote_filters: u64) -> Result<Sandbox> {
+    /// Waits for the child to say that it is confined, then asks the kernel whether that is so.
+    pub async fn confined(self, supervisor: &Supervisor) -> Result<Sandbox> {
         let Self { helper, keeper, streams } = self;
         let receive = || channel::receive_bytes(&streams.channel, &mut [0], RecvFlags::DONTWAIT);
         let (count, attached) = streams.channel.async_io(Interest::READABLE, receive).await.step("hear from a fork")?;
         let (1, Some(pid)) = (count, attached.sender) else {
             return Err(Error::new("confine a sandbox", last_words(tokio::spawn(tail_of(streams.stderr))).await));
         };
-        let [listener] = attached.exactly()?;
 
         let process = Process::open(pid)?;
         let status = process.status()?;
-        let reapers_pid = verify(&status, host, zygote_filters)?;
+        let reapers_pid = verify(&status, helper.host)?;
         Ok(Sandbox {
             exit: helper.exits.expect(reapers_pid),
-            supervisor: Supervisor::start(listener)?,
-            // The keeper is a task of the same user in the same user namespace.
-            overhead: Overhead { data_bytes: status.bytes("VmData")?, tasks: 1 },
-            idle: Usage { cpu: process.cpu_time()?, peak_rss_bytes: status.bytes("VmRSS")? },
+            ward: supervisor.adopt(pid),
+            overhead: Overhead { data_bytes: status.bytes("VmData")?, private_bytes: status.private_bytes()? },
+            idle: Usage { cpu: Duration::ZERO, peak_rss_bytes: status.bytes("VmRSS")? },
             streams: Some(streams),
             process,
             keeper,
@@ -97,7 +95,7 @@ impl Unborn {
 }
 
 /// Returns the child's pid as its zygote and helper know it.
-fn verify(status: &Status, host: Host, zygote_filters: u64) -> Result<i32> {
+fn verify(status: &Status, host: Host) -> Result<i32> {
     let pids = status.ids("NSpid")?;
     let dropped = match host.identity {
         Identity::Inherited => true,
@@ -107,15 +105,17 @@ fn verify(status: &Status, host: Host, zygote_filters: u64) -> Result<i32> {
         ("run as the sandbox user", dropped),
         ("drop its capabilities", status.field("CapPrm")?.bytes().all(|digit| digit == b'0')),
         ("give up new privileges", status.number("NoNewPrivs")? == 1),
-        ("install its seccomp filter", status.number("Seccomp_filters")? > zygote_filters),
+        ("inherit a seccomp filter", status.number("Seccomp")? == u64::from(libc::SECCOMP_MODE_FILTER)),
         ("stay with one thread", status.number("Threads")? == 1),
-        // Otherwise `kill(0, …)` would reach its zygote and siblings.
+        // The supervisor knows a sandbox by its session, and `kill(0, …)` must not reach its zygote and siblings.
         ("lead its own session", status.ids("NSsid")?.first() == pids.first()),
     ];
-    match (checks.iter().find(|(_, held)| !held), pids.as_slice()) {
-        (None, [_, .., reapers_pid, 2]) => Ok(*reapers_pid),
-        (None, _) => Err(Error::new("confine a sandbox", "it did not enter its pid namespace")),
-        (Some((duty, _)), _) => Err(Error::new("confine a sandbox", format!("it did not {duty}"))),
+    if let Some((duty, _)) = checks.iter().find(|(_, held)| !held) {
+        return Err(Error::new("confine a sandbox", format!("it did not {duty}")));
+    }
+    match (host.tier, pids.as_slice()) {
+        (Tier::Namespaces, [_, .., reapers_pid, 2]) | (Tier::Landlock, [reapers_pid]) => Ok(*reapers_pid),
+        _ => Err(Error::new("confine a sandbox", "it is not in the right pid namespace")),
     }
 }
 
@@ -123,12 +123,12 @@ fn verify(status: &Status, host: Host, zygote_filters: u64) -> Result<i32> {
 pub struct Sandbox {
     process: Process,
     exit: oneshot::Receiver<Ending>,
-    supervisor: Supervisor,
+    ward: Ward,
     overhead: Overhead,
     /// What it had used before it was given a job.
     idle: Usage,
     streams: Option<Streams>,
-    keeper: Keeper,
+    keeper: Option<Keeper>,
     helper: Arc<HelperLink>,
 }
 
@@ -141,8 +141,11 @@ impl Sandbox {
         job: &[u8],
     ) -> Result<(Streams, Vec<Shortfall>)> {
         let mut streams = self.streams.take().ok_or_else(|| Error::new("hand over a job", "the sandbox is used"))?;
-        let shortfalls = limits.apply(self.process.pid(), self.overhead)?;
-        let ruleset = self.helper.attach(&self.keeper, workspace).await?;
+        let shortfalls = limits.apply(self.process.pid(), self.overhead, self.helper.host.tier)?;
+        // Not read earlier: the clock of a process that is still running lags behind.
+        self.idle.cpu = self.process.cpu_time()?;
+        self.ward.allow(limits, &workspace);
+        let ruleset = self.helper.attach(self.keeper.as_ref(), workspace).await?;
 
         let message = [&(job.len() as u64).to_le_bytes(), job].concat();
         let ruleset: Vec<_> = ruleset.iter().map(AsFd::as_fd).collect();
@@ -172,9 +175,20 @@ impl Sandbox {
         self.idle.peak_rss_bytes
     }
 
-    /// The last system call that the sandbox was refused by name.
-    pub fn last_refusal(&self) -> Option<Refusal> {
-        self.supervisor.last_refusal()
+    /// The memory that the job holds now, by whatever route. `None` once the sandbox is dead.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        let private = self.process.status().and_then(|status| status.private_bytes()).ok()?;
+        Some(private.saturating_sub(self.overhead.private_bytes).saturating_add(self.ward.shared_bytes()))
+    }
+
+    /// A way to ask what the sandbox has done to the disk, from a thread that may block.
+    pub fn footprint(&self) -> Footprint {
+        Footprint::of(self.process.pid())
+    }
+
+    /// The system calls that the sandbox was refused: the last of each kind, the latest at the end.
+    pub fn refusals(&self) -> Vec<Refusal> {
+        self.ward.refusals()
     }
 
     /// Sends SIGKILL, and does not wait.

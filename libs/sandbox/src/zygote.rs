@@ -19,7 +19,7 @@ use crate::{
     process::Process,
     protocol::Program,
     sandbox::Unborn,
-    seccomp,
+    supervisor::Supervisor,
 };
 
 /// How much of a zygote's own output is kept to explain its failure.
@@ -57,12 +57,15 @@ pub enum Rehearsal {
     Skip,
 }
 
-/// What a child needs to confine itself. Rust decides, and Python only makes the calls.
+/// What Python cannot know for itself.
 #[derive(Serialize)]
 struct Briefing {
-    filter: Vec<u8>,
-    seccomp_call: i64,
+    /// This architecture's number for a call that libc has no function for.
     landlock_call: i64,
+    /// Whether a hand-over must bring a ruleset.
+    expect_ruleset: bool,
+    /// Whether a sandbox has a `/dev/shm` of its own.
+    has_shared_memory: bool,
 }
 
 #[derive(Deserialize)]
@@ -76,7 +79,7 @@ pub struct Zygote {
     helper: Arc<HelperLink>,
     control: Arc<Channel>,
     process: Process,
-    host: Host,
+    supervisor: Supervisor,
 }
 
 impl Zygote {
@@ -87,15 +90,15 @@ impl Zygote {
         let (control, theirs) = Channel::open()?;
         control.identify_senders()?;
         let briefing = Briefing {
-            filter: seccomp::sandbox_filter()?,
-            seccomp_call: libc::SYS_seccomp,
             landlock_call: libc::SYS_landlock_restrict_self,
+            expect_ruleset: host.landlock_abi > 0,
+            has_shared_memory: host.tier == crate::Tier::Namespaces,
         };
         control.send(&briefing, &[]).await.step("brief a zygote")?;
 
         let (log, output) = crate::sandbox::output_pipe()?;
         let log = tokio::spawn(tail_of(log));
-        helper.start_zygote(Program { executable, arguments, environment }, theirs, output).await?;
+        let supervisor = helper.start_zygote(Program { executable, arguments, environment }, theirs, output).await?;
         let Some((ready, attached)) = control.receive::<Ready>().await.step("hear from a zygote")? else {
             return Err(Error::new("start a zygote", last_words(log).await));
         };
@@ -107,6 +110,7 @@ impl Zygote {
             return Err(Error::new("start a zygote", format!("its libraries left it with {threads} threads")));
         }
 
+        supervisor.zygote_is_loaded();
         let control = Arc::new(control);
         let (channel, exits) = (control.clone(), helper.exits.clone());
         tokio::spawn(async move {
@@ -116,7 +120,7 @@ impl Zygote {
         });
         let warmed =
             Warmed { problems: ready.problems, caches: ready.caches.into_iter().zip(attached.descriptors).collect() };
-        Ok((Self { helper, control, process, host }, warmed))
+        Ok((Self { helper, supervisor, control, process }, warmed))
     }
 
     /// Forks a sandbox, and checks from outside that it is confined.
@@ -124,10 +128,11 @@ impl Zygote {
         let (keeper, namespaces) = self.helper.start_keeper().await?;
         let (unborn, ends) = Unborn::new(self.helper.clone(), keeper)?;
         let descriptors: Vec<_> = ends.iter().chain(&namespaces).map(AsFd::as_fd).collect();
+        self.supervisor.expect_fork();
         self.control.send(&rehearsal, &descriptors).await.step("reach a zygote")?;
         // While these are open here, a child that dies would not be noticed.
         drop((ends, namespaces));
-        unborn.confined(self.host, self.process.status()?.number("Seccomp_filters")?).await
+        unborn.confined(&self.supervisor).await
     }
 
     /// Sends SIGKILL, and does not wait.

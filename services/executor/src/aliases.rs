@@ -1,9 +1,9 @@
 //! The shorthands that stand for a sandbox's paths in responses.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coilpen_proto::internal::PathAlias;
-use coilpen_sandbox::layout;
+use coilpen_sandbox::{Host, Workspace, layout};
 
 use crate::interpreter::Interpreter;
 
@@ -19,14 +19,29 @@ fn alias(path: impl AsRef<Path>, shorthand: impl Into<String>) -> PathAlias {
     PathAlias { path: path.as_ref().to_string_lossy().into_owned(), shorthand: shorthand.into() }
 }
 
-pub(crate) fn of(interpreter: &Interpreter, environment: &str) -> Vec<PathAlias> {
+/// Where a sandbox finds what is the same for every run of a build.
+pub(crate) struct Paths {
+    pub interpreter: Interpreter,
+    pub build: PathBuf,
+    pub runtime: PathBuf,
+}
+
+pub(crate) fn of(host: &Host, paths: &Paths, workspace: &Workspace, environment: &str) -> Vec<PathAlias> {
+    let git = host.inside(&workspace.git, layout::GIT);
     let mut aliases = vec![
-        alias(layout::GIT, GIT),
-        alias(Path::new(layout::GIT).join("repos"), REPOS),
-        alias(layout::SCRATCH, SCRATCH),
-        alias(layout::BUILD, format!("{PYTHON}/envs/{environment}")),
-        alias(layout::RUNTIME, format!("{PYTHON}/runtime")),
+        alias(&git, GIT),
+        alias(git.join("repos"), REPOS),
+        alias(host.inside(&workspace.scratch, layout::SCRATCH), SCRATCH),
+        alias(workspace.home.as_deref().unwrap_or(Path::new(layout::HOME)), "~"),
+        alias(&paths.build, format!("{PYTHON}/envs/{environment}")),
+        alias(&paths.runtime, format!("{PYTHON}/runtime")),
     ];
+    aliases.extend(of_interpreter(&paths.interpreter));
+    aliases
+}
+
+fn of_interpreter(interpreter: &Interpreter) -> Vec<PathAlias> {
+    let mut aliases = Vec::new();
     let Interpreter { prefix, library, executable, .. } = interpreter;
     if SHARED_PREFIXES.iter().any(|shared| prefix == Path::new(shared)) {
         for path in library.iter().chain([executable]) {
@@ -45,9 +60,7 @@ mod tests {
     fn interpreters_aliases(prefix: &str) -> Vec<PathAlias> {
         let prefix = Path::new(prefix).to_owned();
         let (executable, library) = (prefix.join("bin/python3"), vec![prefix.join("lib/python3.12")]);
-        let mut aliases = of(&Interpreter { executable, exec_prefix: prefix.clone(), prefix, library }, "default");
-        aliases.retain(|alias| !alias.path.starts_with("/coilpen"));
-        aliases
+        of_interpreter(&Interpreter { executable, exec_prefix: prefix.clone(), prefix, library })
     }
 
     #[test]

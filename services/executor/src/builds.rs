@@ -16,40 +16,14 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    Config, Preload, caches,
+    Config, Preload, aliases, caches,
     error::{Error, OnPath, Result, blocking},
     fetch,
-    interpreter::{self, Interpreter},
+    interpreter::Interpreter,
     pool::{Pool, Recipe},
     profile::{self, Profile},
-    runtime_files,
+    runtime_files, variables,
 };
-
-/// A zygote's environment, which its sandboxes inherit. Nothing comes from the executor's own.
-const ENVIRONMENT: &[(&str, &str)] = &[
-    ("PATH", "/usr/bin:/bin"),
-    ("HOME", layout::HOME),
-    ("TMPDIR", layout::HOME),
-    ("USER", "sandbox"),
-    ("LANG", "C.UTF-8"),
-    ("TZ", "UTC"),
-    ("MPLBACKEND", "Agg"),
-    // A zygote must have one thread when it forks, and each of these would start more.
-    ("OPENBLAS_NUM_THREADS", "1"),
-    ("OMP_NUM_THREADS", "1"),
-    ("MKL_NUM_THREADS", "1"),
-    ("NUMEXPR_NUM_THREADS", "1"),
-    ("POLARS_MAX_THREADS", "1"),
-    ("ARROW_IO_THREADS", "1"),
-    ("JE_ARROW_MALLOC_CONF", "background_thread:false"),
-    ("_RJEM_MALLOC_CONF", "background_thread:false"),
-    // Other allocators and further arenas reserve memory that would count against the limit.
-    ("ARROW_DEFAULT_MEMORY_POOL", "system"),
-    ("MALLOC_ARENA_MAX", "1"),
-    // A run starts no process, so `n_jobs=-1` has to mean one.
-    ("JOBLIB_MULTIPROCESSING", "0"),
-    ("LOKY_MAX_CPU_COUNT", "1"),
-];
 
 pub(crate) struct Builds {
     env_manager: BuildServiceClient<Link>,
@@ -63,12 +37,13 @@ struct Site {
     config: Config,
     host: Host,
     runtime: PathBuf,
+    boot_folder: PathBuf,
     stop: CancellationToken,
 }
 
 /// A build that is on this executor.
 pub(crate) struct Build {
-    pub interpreter: Interpreter,
+    pub paths: aliases::Paths,
     caches: PathBuf,
     preload: Preload,
     /// By profile. One that would load no more than the profile before it shares that one's pool.
@@ -77,7 +52,7 @@ pub(crate) struct Build {
 
 impl Builds {
     /// It blocks.
-    pub fn open(config: &Config, host: Host, env_manager: Link) -> Result<Self> {
+    pub fn open(config: &Config, host: Host, boot_folder: PathBuf, env_manager: Link) -> Result<Self> {
         let mut config = config.clone();
         for folder in [&mut config.data_dir, &mut config.builds_dir, &mut config.workspaces_dir] {
             *folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).on("create", &folder)?;
@@ -87,7 +62,7 @@ impl Builds {
             env_manager: BuildServiceClient::new(env_manager),
             known: Mutex::default(),
             _stop_on_drop: stop.clone().drop_guard(),
-            site: Arc::new(Site { config, host, runtime, stop }),
+            site: Arc::new(Site { config, host, runtime, boot_folder, stop }),
         })
     }
 
@@ -118,37 +93,40 @@ impl Builds {
 impl Site {
     fn assemble(&self, interpreter: Interpreter, folder: &Path, caches: PathBuf) -> Result<Build> {
         fs::create_dir_all(&caches).on("create", &caches).and_then(|()| runtime_files::share(&caches))?;
-        let system = interpreter.visible_paths();
+        let system = interpreter.visible_paths(self.host.tier);
         self.refuse_to_expose_data(&system)?;
         let placed = [(folder, layout::BUILD), (&self.runtime, layout::RUNTIME), (&caches, layout::CACHES)];
-        let jail = Jail { system, placed: placed.map(|(host, inside)| (host.into(), inside.into())).into() };
+        let [build, runtime, caches_inside] = placed.map(|(on_host, at)| self.host.inside(on_host, at));
+        let jail = Jail {
+            system,
+            placed: placed.map(|(on_host, at)| (on_host.into(), at.into())).into(),
+            workspace_roots: vec![self.config.workspaces_dir.clone(), self.boot_folder.clone()],
+        };
 
-        let site_packages = format!("{}/site-packages", layout::BUILD);
-        let mut environment: Vec<_> = ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        // An interpreter built elsewhere looks for certificates where its builder kept them.
-        let authorities = interpreter::ca_bundle().map(|path| path.to_string_lossy().into_owned());
-        let authorities = authorities.unwrap_or_else(|| format!("{site_packages}/certifi/cacert.pem"));
-        environment.push(("SSL_CERT_FILE".into(), authorities));
-        let main = format!("{}/coilpen_runtime/__main__.py", layout::RUNTIME);
+        let site_packages = build.join("site-packages");
+        let paths = [runtime.join("coilpen_runtime/__main__.py"), site_packages.clone(), caches_inside];
         // Unbuffered, so that what was printed survives a kill.
-        let arguments = ["-I", "-S", "-B", "-u", "-X", "utf8", &main, &site_packages, layout::CACHES].map(String::from);
+        let mut arguments = ["-I", "-S", "-B", "-u", "-X", "utf8"].map(String::from).to_vec();
+        arguments.extend(paths.map(|path| path.to_string_lossy().into_owned()));
 
         let mut pools: Vec<Arc<Pool>> = Vec::new();
         let mut loaded = None;
         for profile in Profile::ALL {
             let modules = profile.modules(&folder.join("site-packages"));
+            let home = self.boot_folder.join(format!("zygote-{}", uuid::Uuid::new_v4().simple()));
+            fs::create_dir(&home).on("create", &home)?;
             let launch = Launch {
                 jail: jail.clone(),
                 executable: interpreter.executable.clone(),
-                arguments: [&arguments, modules.as_slice()].concat(),
-                environment: environment.clone(),
+                arguments: [arguments.as_slice(), &modules].concat(),
+                environment: variables::of_zygote(&self.host.inside(&home, layout::HOME), &site_packages),
             };
             let recipe = Recipe { host: self.host, profile, launch, caches: caches.clone() };
             let same = pools.last().filter(|_| loaded.as_ref() == Some(&modules)).cloned();
             pools.push(same.unwrap_or_else(|| Pool::new(recipe, self.config.pool_size, self.stop.clone())));
             loaded = Some(modules);
         }
-        Ok(Build { interpreter, caches, preload: self.config.preload, pools })
+        Ok(Build { paths: aliases::Paths { interpreter, build, runtime }, caches, preload: self.config.preload, pools })
     }
 
     fn refuse_to_expose_data(&self, visible: &[PathBuf]) -> Result<()> {

@@ -8,6 +8,7 @@ use std::{
 };
 
 use coilpen_proto::internal::Build;
+use coilpen_sandbox::Tier;
 
 use crate::error::{Error, OnPath, Result};
 
@@ -26,6 +27,20 @@ const SYSTEM: &[&str] = &[
     "/etc/fonts",
     "/etc/ld.so.cache",
     "/etc/mime.types",
+];
+/// Without a root of its own, a sandbox can tell that these exist, and libraries then fail if they cannot read them.
+const SEEN_WITHOUT_A_ROOT: &[&str] = &[
+    // joblib counts CPUs.
+    "/sys/fs/cgroup/cpu.max",
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
+    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
+    // `mimetypes`.
+    "/etc/apache2/mime.types",
+    "/etc/httpd/conf/mime.types",
+    "/etc/httpd/mime.types",
+    "/usr/local/etc/mime.types",
+    // `dateutil.tz.gettz`.
+    "/etc/localtime",
 ];
 /// Where distributions keep their certificate authorities, as one file.
 const CA_BUNDLES: &[&str] = &[
@@ -76,8 +91,11 @@ impl Interpreter {
     }
 
     /// Every host path that a jail shows. None lies within another. It blocks.
-    pub fn visible_paths(&self) -> Vec<PathBuf> {
+    pub fn visible_paths(&self, tier: Tier) -> Vec<PathBuf> {
         let mut paths: Vec<_> = SYSTEM.iter().map(PathBuf::from).chain(ca_bundle()).collect();
+        if tier == Tier::Landlock {
+            paths.extend(SEEN_WITHOUT_A_ROOT.iter().map(PathBuf::from));
+        }
         for prefix in [&self.prefix, &self.exec_prefix] {
             paths.extend(IN_PREFIX.iter().map(|part| prefix.join(part)));
         }
@@ -110,7 +128,8 @@ mod tests {
         let library = vec![at("lib/python312.zip"), at("lib/python3.12")];
         let interpreter = Interpreter { executable: at("bin/python3"), prefix: at(""), exec_prefix: at(""), library };
 
-        let own: Vec<_> = interpreter.visible_paths().into_iter().filter(|path| path.starts_with(&prefix)).collect();
+        let own: Vec<_> =
+            interpreter.visible_paths(Tier::Landlock).into_iter().filter(|path| path.starts_with(&prefix)).collect();
         assert_eq!(own, [at("bin/python3"), at("lib")]);
     }
 }

@@ -1,6 +1,6 @@
 //! An accepted execution, and the form in which a sandbox is told of it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use coilpen_proto::{
     internal::{PathAlias, Run, StartRequest, start_request::Work},
@@ -13,6 +13,7 @@ use tonic::{Code, Status};
 
 use crate::{
     aliases,
+    disk::Room,
     error::{Error, Result},
 };
 
@@ -21,6 +22,8 @@ use crate::{
 pub(crate) struct Allowance {
     pub timeout: Duration,
     pub kernel: coilpen_sandbox::Limits,
+    /// For all of the tenant's workspaces together.
+    pub disk: Room,
     pub spill_bytes: u64,
     pub result_bytes: u64,
 }
@@ -51,6 +54,7 @@ impl TryFrom<StartRequest> for Job {
                 open_files: limits.open_files,
                 tasks: limits.tasks,
             },
+            disk: Room { bytes: limits.disk_bytes, inodes: limits.inodes },
             spill_bytes: limits.spill_bytes,
             result_bytes: limits.result_bytes,
         };
@@ -89,7 +93,7 @@ struct PythonJob<'a> {
 
 impl Job {
     /// The message that starts the code in a sandbox that sees these paths.
-    pub fn order(&self, paths: &[PathAlias]) -> Result<Vec<u8>> {
+    pub fn order(&self, paths: &[PathAlias], home: Option<&Path>) -> Result<Vec<u8>> {
         let Run { code, variables_json, return_var, libraries, all_variables, preloaded_names, .. } = &self.run;
         let aliases: Vec<_> = paths.iter().map(|alias| (alias.path.as_str(), alias.shorthand.as_str())).collect();
         let is_root = |name: &&str| [aliases::GIT, aliases::REPOS, aliases::SCRATCH].contains(name);
@@ -97,6 +101,7 @@ impl Job {
             aliases.iter().map(|&(path, name)| (name, path)).filter(|(name, _)| is_root(name)).collect();
         let folder = environment.get(aliases::SCRATCH).copied().unwrap_or("/");
         environment.insert("TMPDIR", folder);
+        environment.extend(home.and_then(Path::to_str).map(|home| ("HOME", home)));
 
         let (all_variables, result_bytes) = (*all_variables, self.allowance.result_bytes);
         let job =

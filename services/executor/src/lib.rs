@@ -7,11 +7,13 @@ mod aliases;
 mod boot;
 mod builds;
 mod caches;
+mod disk;
 mod error;
 mod events;
 mod fetch;
 mod interpreter;
 mod job;
+mod memory;
 mod outcome;
 mod output;
 mod pool;
@@ -22,18 +24,23 @@ mod report;
 mod run;
 mod runtime_files;
 mod service;
+mod variables;
+mod walk;
+mod watch;
 mod workspace;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use coilpen_proto::{Link, MAX_INTERNAL_MESSAGE_BYTES, internal::executor_service_server::ExecutorServiceServer};
-use coilpen_sandbox::{Host, Tier};
+use coilpen_sandbox::{Host, Wishes};
 pub use error::Error;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 use tonic::service::Routes;
 
-use crate::{boot::Boot, builds::Builds, error::blocking, registry::Registry, workspace::Workspaces};
+use crate::{
+    boot::Boot, builds::Builds, disk::Disk, error::blocking, memory::Memory, registry::Registry, workspace::Workspaces,
+};
 
 /// How long a stopping executor waits for gateways to store the last outcomes.
 const COLLECTION_PATIENCE: Duration = Duration::from_secs(2);
@@ -47,16 +54,18 @@ pub struct Config {
     pub builds_dir: PathBuf,
     /// The volume with every workspace.
     pub workspaces_dir: PathBuf,
-    /// The user and group id of sandboxes, when the executor is root.
-    pub sandbox_uid: u32,
+    /// How sandboxes are to be confined.
+    pub isolation: Wishes,
     /// The idle sandboxes kept ready for each zygote.
     pub pool_size: usize,
     /// The most executions that run at once. The rest wait their turn.
     pub max_running: usize,
     /// What zygotes load ahead of time.
     pub preload: Preload,
-    /// The tier to use, in place of the strongest that the host gives.
-    pub isolation_tier: Option<Tier>,
+    /// The memory that all running code may hold together, in place of whatever the machine can spare.
+    pub memory_budget: Option<u64>,
+    /// The bytes to keep free on the workspaces' volume, in place of a share of its size.
+    pub disk_reserve: Option<u64>,
 }
 
 /// Whether zygotes load libraries ahead of the code.
@@ -74,6 +83,8 @@ struct Shared {
     boot: Boot,
     builds: Builds,
     workspaces: Workspaces,
+    disk: Disk,
+    memory: Memory,
     registry: Registry,
     slots: Semaphore,
     tasks: TaskTracker,
@@ -85,17 +96,19 @@ pub struct Executor(Arc<Shared>);
 impl Executor {
     /// Probes the host, and fails if it cannot confine code.
     pub async fn start(config: Config, env_manager: Link) -> Result<Self, Error> {
-        let host = Host::probe(config.isolation_tier, config.sandbox_uid).await?;
+        let host = Host::probe(&config.isolation).await?;
+        let (disk, memory) = (Disk::new(config.disk_reserve), Memory::new(config.memory_budget));
         let slots = Semaphore::new(config.max_running.clamp(1, Semaphore::MAX_PERMITS));
         let (boot, workspaces, builds) = blocking(move || {
             let boot = Boot::begin(&config.data_dir)?;
-            let workspaces = Workspaces::open(&config.workspaces_dir, boot.folder(), host.identity)?;
-            Ok((boot, workspaces, Builds::open(&config, host, env_manager)?))
+            let workspaces = Workspaces::open(&config.workspaces_dir, boot.folder(), host)?;
+            let builds = Builds::open(&config, host, boot.folder(), env_manager)?;
+            Ok((boot, workspaces, builds))
         })
         .await?;
         tracing::info!(tier = %host.tier, landlock_abi = host.landlock_abi, boot = boot.id(), "executor started");
         let (registry, tasks) = (Registry::default(), TaskTracker::new());
-        Ok(Self(Arc::new(Shared { host, boot, builds, workspaces, registry, slots, tasks })))
+        Ok(Self(Arc::new(Shared { host, boot, builds, workspaces, disk, memory, registry, slots, tasks })))
     }
 
     /// The `ExecutorService`.

@@ -56,11 +56,17 @@ impl Gatherer {
 /// whole path is held back too, since the next byte decides whether its last name has ended.
 fn safe_length(bytes: &[u8], aliases: &[PathAlias]) -> usize {
     let longest = aliases.iter().map(|alias| alias.path.len()).max().unwrap_or(0).max(3);
-    let unfinished = |tail: &[u8]| {
-        aliases.iter().any(|alias| alias.path.as_bytes().starts_with(tail))
+    // A path that continues another name is not rewritten, and would be if it were cut off from that name.
+    let continues_a_name = |before: &[u8]| match before {
+        [.., b'\\', _] | [] => false,
+        [.., last] => last.is_ascii_alphanumeric() || b"_-.~+@".contains(last),
+    };
+    let unfinished = |(before, tail): (&[u8], &[u8])| {
+        aliases.iter().any(|alias| alias.path.as_bytes().starts_with(tail)) && !continues_a_name(before)
             || str::from_utf8(tail).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
     };
-    (bytes.len().saturating_sub(longest)..bytes.len()).find(|&start| unfinished(&bytes[start..])).unwrap_or(bytes.len())
+    let starts = bytes.len().saturating_sub(longest)..bytes.len();
+    starts.into_iter().find(|&start| unfinished(bytes.split_at(start))).unwrap_or(bytes.len())
 }
 
 /// Follows a sandbox's two pipes.
@@ -170,6 +176,12 @@ mod tests {
             assert_eq!(pieces.concat(), text);
             assert_eq!(pieces.iter().map(|piece| piece.matches("/coilpen/scratch").count()).sum::<usize>(), 40);
         }
+    }
+
+    #[test]
+    fn a_path_is_not_cut_off_from_the_name_that_it_continues() {
+        assert_eq!(safe_length(b"/backup/coilpen/scratch", &aliases()), 23);
+        assert_eq!(safe_length(b"backup: /coilpen/scratch", &aliases()), 8);
     }
 
     #[test]

@@ -25,6 +25,8 @@ pub(crate) struct Summary {
     pub errno: Option<i32>,
     pub skipped: Vec<(String, String)>,
     pub non_finite: bool,
+    #[serde(default)]
+    pub index_dropped: bool,
     /// Where a syntax error is.
     pub line: Option<i32>,
     pub text: Option<String>,
@@ -39,6 +41,8 @@ pub(crate) enum Ending {
     Exited,
     ExportFailed,
     Syntax,
+    /// A library or a variable could not be bound, so the code never began.
+    Unprepared,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -6,23 +6,38 @@ use coilpen_proto::{
     internal::{Finished, PathAlias, Started, event::Event as Kind},
     time,
 };
-use coilpen_sandbox::{Sandbox, Shortfall, Streams, Workspace};
+use coilpen_sandbox::{Limits, Sandbox, Shortfall, Streams, Workspace, WorkspaceAccess};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     Shared, aliases,
+    disk::{Full, Meter},
     error::{Error, Result, blocking},
     job::Job,
+    memory::Share,
     outcome::{self, End, Observed},
     output::Pump,
-    registry::Execution,
+    registry::{Execution, Stop},
     report::{self, Unreadable},
+    watch,
 };
 
 /// A sandbox may have died while idle, or its zygote may be dying. No code has run then, so another is tried.
 const HAND_OVER_ATTEMPTS: u32 = 4;
 const HAND_OVER_PATIENCE: Duration = Duration::from_secs(60);
 const RETRY_DELAY: Duration = Duration::from_millis(25);
+
+/// A run that has been let in and has its workspace.
+struct Run<'a> {
+    shared: &'a Shared,
+    job: &'a Job,
+    execution: &'a Execution,
+    share: Share<'a>,
+    workspace: &'a Workspace,
+    meter: Arc<Meter>,
+    /// Why it may not write, if it may not.
+    full: Option<Full>,
+}
 
 /// A sandbox that has its job.
 struct Running {
@@ -33,130 +48,188 @@ struct Running {
     since: Instant,
 }
 
+/// Why no sandbox took the job.
+enum Unstarted {
+    Stopped(Stop),
+    Failed(Error),
+}
+
+impl From<Error> for Unstarted {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+fn finish(execution: &Execution, finished: Finished) {
+    execution.events.push(Kind::Finished(Box::new(finished)));
+}
+
+fn give_up(job: &Job, execution: &Execution, why: Unstarted) {
+    let finished = match why {
+        Unstarted::Stopped(why) => outcome::stopped_before_start(why),
+        Unstarted::Failed(error) => {
+            tracing::error!(execution = job.id, %error, "an execution could not be started");
+            outcome::not_started(&error)
+        }
+    };
+    finish(execution, finished);
+}
+
 /// Always leaves a `finished` event.
 pub(crate) async fn run(shared: Arc<Shared>, job: Job, execution: Execution) {
-    let finish = |finished: Finished| execution.events.push(Kind::Finished(Box::new(finished)));
-    let failed = |error: Error| {
-        tracing::error!(execution = job.id, %error, "an execution could not be started");
-        finish(outcome::not_started(&error));
-    };
-
-    let _slot = tokio::select! {
+    let job = Arc::new(job);
+    let admitted = async { (shared.slots.acquire().await, shared.memory.admit(&job.id).await) };
+    let (_slot, share) = tokio::select! {
         biased;
-        why = execution.stopped() => return finish(outcome::stopped_before_start(why)),
-        slot = shared.slots.acquire() => slot,
+        why = execution.stopped() => return give_up(&job, &execution, Unstarted::Stopped(why)),
+        admitted = admitted => admitted,
     };
-    let (workspaces, tenant, context) = (shared.workspaces.clone(), job.tenant.clone(), job.context.clone());
-    let prepared = match blocking(move || workspaces.prepare(&tenant, &context)).await {
-        Ok(prepared) => prepared,
-        Err(error) => return failed(error),
-    };
+    let Some(share) = share else { return finish(&execution, outcome::overloaded()) };
 
-    match start(&shared, &job, &prepared.workspace, &execution).await {
-        Ok(Ok(running)) => {
-            let isolation_tier = shared.host.tier.name().to_owned();
-            let started =
-                Started { start_time: Some(time::now()), isolation_tier, path_aliases: running.aliases.clone() };
-            execution.events.push(Kind::Started(started));
-            let (finished, sandbox) = follow(running, &job, &execution).await;
-            finish(finished);
-            // The caller has its answer. The slot is held until the memory is back.
-            sandbox.dead().await;
+    let prepare = {
+        let (shared, job) = (shared.clone(), job.clone());
+        move || {
+            let prepared = shared.workspaces.prepare(&job.tenant, &job.context)?;
+            let meter = shared.disk.meter(&job, &prepared);
+            Ok((prepared, meter.full(), Arc::new(meter)))
         }
-        Ok(Err(why)) => finish(outcome::stopped_before_start(why)),
-        Err(error) => failed(error),
+    };
+    match blocking(prepare).await {
+        Ok((prepared, full, meter)) => {
+            let workspace = &prepared.workspace;
+            Run { shared: &shared, job: &job, execution: &execution, share, workspace, meter, full }.complete().await;
+            prepared.release().await;
+        }
+        Err(error) => give_up(&job, &execution, error.into()),
     }
-    prepared.release().await;
 }
 
-/// Hands the job to a sandbox, unless the execution is stopped first.
-async fn start(
-    shared: &Shared,
-    job: &Job,
-    workspace: &Workspace,
-    execution: &Execution,
-) -> Result<std::result::Result<Running, crate::registry::Stop>> {
-    let mut attempt = 1;
-    loop {
-        let take = async {
-            let build = shared.builds.get(&job.build_digest).await?;
-            let pool = build.pool_for(&job.run).await;
-            Ok::<_, Error>((pool.take().await?, pool, aliases::of(&build.interpreter, &job.environment)))
+impl Run<'_> {
+    async fn complete(self) {
+        let running = match self.start().await {
+            Ok(running) => running,
+            Err(why) => return give_up(self.job, self.execution, why),
         };
-        let taken = tokio::select! {
-            biased;
-            why = execution.stopped() => return Ok(Err(why)),
-            taken = take => taken,
-        };
-        // A stop is not heeded from here on: part of the way through a hand-over, nobody knows whether the code began.
-        let error = match taken {
-            Ok((mut sandbox, pool, aliases)) => {
-                let (order, since) = (job.order(&aliases)?, Instant::now());
-                let hand_over = sandbox.hand_over(workspace.clone(), &job.allowance.kernel, &order);
-                match timeout(HAND_OVER_PATIENCE, hand_over).await {
-                    Ok(Ok((streams, shortfalls))) => {
-                        return Ok(Ok(Running { sandbox, streams, shortfalls, aliases, since }));
+        let (start_time, isolation_tier) = (Some(time::now()), self.shared.host.tier.name().to_owned());
+        let started = Started { start_time, isolation_tier, path_aliases: running.aliases.clone() };
+        self.execution.events.push(Kind::Started(started));
+
+        let (end, mut observed, sandbox) = self.follow(running).await;
+        self.meter.forget_passing();
+        let (lasting, quick) = (self.meter.has_lasting_folders(), self.meter.is_quick_to_settle());
+        if lasting && quick {
+            observed.full_after = self.settle().await;
+        }
+        finish(self.execution, outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var));
+
+        // The caller has its answer. The slot is held until the memory is back.
+        sandbox.dead().await;
+        if lasting && !quick {
+            self.settle().await;
+        }
+    }
+
+    async fn settle(&self) -> Option<Full> {
+        let meter = self.meter.clone();
+        blocking(move || Ok(meter.settle())).await.unwrap_or(self.full)
+    }
+
+    /// Hands the job to a sandbox, unless the execution is stopped first.
+    async fn start(&self) -> std::result::Result<Running, Unstarted> {
+        let mut attempt = 1;
+        loop {
+            let take = async {
+                let build = self.shared.builds.get(&self.job.build_digest).await?;
+                let pool = build.pool_for(&self.job.run).await;
+                Ok::<_, Error>((pool.take().await?, pool, build))
+            };
+            let taken = tokio::select! {
+                biased;
+                why = self.execution.stopped() => return Err(Unstarted::Stopped(why)),
+                taken = take => taken,
+            };
+            // A stop is not heeded from here on: in the midst of a hand-over, nobody knows whether the code began.
+            let error = match taken {
+                Ok((sandbox, pool, build)) => {
+                    let aliases = aliases::of(&self.shared.host, &build.paths, self.workspace, &self.job.environment);
+                    let late = |_| Error::Other("a sandbox did not take its job".into());
+                    match timeout(HAND_OVER_PATIENCE, self.hand_over(sandbox, aliases)).await.map_err(late)? {
+                        Ok(running) => return Ok(running),
+                        Err(error) => {
+                            pool.discard_idle();
+                            error
+                        }
                     }
-                    Ok(Err(error)) => {
-                        pool.discard_idle();
-                        error.into()
-                    }
-                    Err(_) => return Err(Error::Other("a sandbox did not take its job".into())),
+                }
+                Err(error) => error,
+            };
+            if attempt == HAND_OVER_ATTEMPTS {
+                return Err(error.into());
+            }
+            tracing::debug!(%error, "trying another sandbox");
+            sleep(RETRY_DELAY * attempt).await;
+            attempt += 1;
+        }
+    }
+
+    async fn hand_over(&self, mut sandbox: Sandbox, aliases: Vec<PathAlias>) -> Result<Running> {
+        let (mut workspace, mut limits) = (self.workspace.clone(), self.job.allowance.kernel);
+        if self.full.is_some() {
+            // Files can still be read and deleted. The limit on size is for a kernel that has no Landlock.
+            (workspace.access, limits) = (WorkspaceAccess::Tidy, Limits { file_size_bytes: 0, ..limits });
+        }
+        let (order, since) = (self.job.order(&aliases, workspace.home.as_deref())?, Instant::now());
+        let (streams, shortfalls) = sandbox.hand_over(workspace, &limits, &order).await?;
+        Ok(Running { sandbox, streams, shortfalls, aliases, since })
+    }
+
+    /// Relays output until the run ends, and kills the sandbox.
+    async fn follow(&self, running: Running) -> (End, Observed, Sandbox) {
+        let Running { mut sandbox, streams: Streams { channel, stdout, stderr }, shortfalls, aliases, since } = running;
+        let allowance = self.job.allowance;
+        let mut pump = Pump::new([stdout, stderr], allowance.spill_bytes, &aliases, &self.execution.events);
+        let own_end = async {
+            match report::read(channel, allowance.result_bytes).await {
+                Ok(report) => End::Reported(report),
+                Err(Unreadable::Garbled(why)) => End::Garbled(why),
+                // The code may only have closed the channel, and be running still.
+                Err(Unreadable::Missing) => {
+                    sandbox.dead().await;
+                    End::Died(None)
                 }
             }
-            Err(error) => error,
         };
-        if attempt == HAND_OVER_ATTEMPTS {
-            return Err(error);
-        }
-        tracing::debug!(%error, "trying another sandbox");
-        sleep(RETRY_DELAY * attempt).await;
-        attempt += 1;
-    }
-}
+        let mut end = tokio::select! {
+            biased;
+            end = own_end => end,
+            why = self.execution.stopped() => End::Stopped(why),
+            () = sleep(allowance.timeout) => End::TimedOut,
+            breach = watch::breach(&sandbox, allowance.kernel.memory_bytes, &self.share, &self.meter) => End::Killed(breach),
+            never = pump.run() => match never {},
+        };
+        let wall = since.elapsed();
 
-/// Relays output until the run ends, and kills the sandbox.
-async fn follow(running: Running, job: &Job, execution: &Execution) -> (Finished, Sandbox) {
-    let Running { mut sandbox, streams: Streams { channel, stdout, stderr }, shortfalls, aliases, since } = running;
-    let allowance = job.allowance;
-    let mut pump = Pump::new([stdout, stderr], allowance.spill_bytes, &aliases, &execution.events);
-    let own_end = async {
-        match report::read(channel, allowance.result_bytes).await {
-            Ok(report) => End::Reported(report),
-            Err(Unreadable::Garbled(why)) => End::Garbled(why),
-            // The code may only have closed the channel, and be running still.
-            Err(Unreadable::Missing) => {
-                sandbox.dead().await;
-                End::Died(None)
+        // Reading the figures from the live process spares the caller the wait for its teardown.
+        let mut usage = sandbox.usage();
+        sandbox.kill();
+        if usage.is_none() || matches!(end, End::Died(_)) {
+            let ending = sandbox.ended().await;
+            usage = ending.map(|ending| ending.usage);
+            if let End::Died(exit) = &mut end {
+                *exit = ending.map(|ending| ending.exit);
             }
         }
-    };
-    let mut end = tokio::select! {
-        biased;
-        end = own_end => end,
-        why = execution.stopped() => End::Stopped(why),
-        () = sleep(allowance.timeout) => End::TimedOut,
-        never = pump.run() => match never {},
-    };
-    let wall = since.elapsed();
-
-    // Reading the figures from the live process spares the caller the wait for its teardown.
-    let mut usage = sandbox.usage();
-    sandbox.kill();
-    if usage.is_none() || matches!(end, End::Died(_)) {
-        let ending = sandbox.ended().await;
-        usage = ending.map(|ending| ending.usage);
-        if let End::Died(exit) = &mut end {
-            *exit = ending.map(|ending| ending.exit);
-        }
+        let observed = Observed {
+            wall,
+            usage: usage.unwrap_or_default(),
+            preloaded_bytes: sandbox.preloaded_bytes(),
+            refusals: sandbox.refusals(),
+            dropped_bytes: pump.finish(),
+            shortfalls,
+            full_before: self.full,
+            full_after: self.full,
+            renames_refused: self.shared.host.landlock_abi == 1,
+        };
+        (end, observed, sandbox)
     }
-    let observed = Observed {
-        wall,
-        usage: usage.unwrap_or_default(),
-        preloaded_bytes: sandbox.preloaded_bytes(),
-        refusal: sandbox.last_refusal(),
-        dropped_bytes: pump.finish(),
-        shortfalls,
-    };
-    (outcome::of(end, &observed, &allowance, &job.run.return_var), sandbox)
 }

@@ -17,11 +17,12 @@ use std::{
 };
 
 use coilpen_proto::v1::Context;
-use coilpen_sandbox::{Identity, Workspace};
+use coilpen_sandbox::{Host, Identity, Tier, Workspace, WorkspaceAccess};
 use hmac::{Hmac, KeyInit, Mac};
 use rustix::{
     fs::{AtFlags, CWD, Gid, Mode, Uid, chownat, fstat, mkdirat, renameat},
     io::Errno,
+    process::{getegid, geteuid},
 };
 use sha2::Sha256;
 use uuid::Uuid;
@@ -29,47 +30,56 @@ use uuid::Uuid;
 use crate::{
     error::{Error, OnPath, Result},
     removal::{reclaim, remove_tree},
+    walk::walk,
 };
 
 const KEY_BYTES: usize = 32;
 const NAME_BYTES: usize = 16;
 
-#[derive(Clone)]
 pub(crate) struct Workspaces {
     root: PathBuf,
     throwaways: PathBuf,
     namer: Hmac<Sha256>,
-    owner: Identity,
+    host: Host,
 }
 
 /// A workspace that is ready for a sandbox.
 pub(crate) struct Prepared {
     pub workspace: Workspace,
-    throwaway: Option<PathBuf>,
+    /// Holds every lasting workspace of the tenant.
+    pub tenants_home: PathBuf,
+    /// Holds whatever goes when the run ends.
+    pub throwaway: Option<PathBuf>,
 }
 
 impl Workspaces {
     /// Workspaces that last are under `root`, and the others under `throwaways`.
-    pub fn open(root: &Path, throwaways: PathBuf, owner: Identity) -> Result<Self> {
+    pub fn open(root: &Path, throwaways: PathBuf, host: Host) -> Result<Self> {
         create_private(root)?;
         let root = root.canonicalize().on("resolve", root)?;
         let namer = Hmac::new_from_slice(&key(&root)?).map_err(|error| Error::Other(error.to_string()))?;
-        Ok(Self { root, throwaways, namer, owner })
+        Ok(Self { root, throwaways, namer, host })
     }
 
     /// Makes the folders, or repairs what earlier code did to them. It blocks.
     pub fn prepare(&self, tenant: &str, context: &Context) -> Result<Prepared> {
         let Context { bot_id, thread_id, .. } = context;
-        let (bot, thread, throwaway) = if thread_id.is_empty() {
-            let folder = self.throwaways.join(Uuid::new_v4().simple().to_string());
-            (folder.clone(), folder.clone(), Some(folder))
+        let tenants_home = self.root.join(self.name(&[tenant]));
+        let own = self.throwaways.join(Uuid::new_v4().simple().to_string());
+        let (bot, thread) = if thread_id.is_empty() {
+            (own.clone(), own.clone())
         } else {
-            let home = self.root.join(self.name(&[tenant]));
-            let bot = home.join("bots").join(self.name(&[tenant, bot_id]));
-            (bot, home.join("threads").join(self.name(&[tenant, bot_id, thread_id])), None)
+            let bot = tenants_home.join("bots").join(self.name(&[tenant, bot_id]));
+            (bot, tenants_home.join("threads").join(self.name(&[tenant, bot_id, thread_id])))
         };
-        let git = self.ensure(&bot, &["git", "repos", "default"])?;
-        Ok(Prepared { workspace: Workspace { git, scratch: self.ensure(&thread, &["scratch"])? }, throwaway })
+        let workspace = Workspace {
+            git: self.ensure(&bot, &["git", "repos", "default"])?,
+            scratch: self.ensure(&thread, &["scratch"])?,
+            home: (self.host.tier == Tier::Landlock).then(|| self.ensure(&own, &["home"])).transpose()?,
+            access: WorkspaceAccess::Write,
+        };
+        let throwaway = (thread_id.is_empty() || workspace.home.is_some()).then_some(own);
+        Ok(Prepared { workspace, tenants_home, throwaway })
     }
 
     fn name(&self, labels: &[&str]) -> String {
@@ -88,43 +98,67 @@ impl Workspaces {
             Err(Errno::NOENT) => create_private(base).and_then(|()| reclaim(CWD, base).on("open", base))?,
             opened => opened.on("open", base)?,
         };
+        let top = base.join(chain[0]);
         for name in chain {
-            parent = self.folder_in(&parent, name).on("prepare the workspace folder", name)?;
+            parent = folder_in(&parent, name).on("prepare the workspace folder", name)?;
+            self.give_to_sandbox_user(&parent, (*name == chain[0]).then_some(&top)).on("hand over the folder", name)?;
         }
-        Ok(base.join(chain[0]))
+        Ok(top)
     }
 
-    /// Another sandbox of the same bot may be changing `parent` at this moment, hence the attempts.
-    fn folder_in(&self, parent: &OwnedFd, name: &str) -> rustix::io::Result<OwnedFd> {
-        for _ in 0..8 {
-            let repaired = match reclaim(parent, name) {
-                Ok(folder) => return self.give_to_sandbox_user(&folder).map(|()| folder),
-                Err(Errno::NOENT) => mkdirat(parent, name, Mode::RWXU),
-                // Code has put a file or a link in the folder's place. It is the code's data, so it is kept.
-                Err(Errno::NOTDIR | Errno::LOOP) => {
-                    renameat(parent, name, parent, format!("{name}.displaced-{}", Uuid::new_v4().simple()))
-                }
-                Err(errno) => return Err(errno),
-            };
-            if !matches!(repaired, Ok(()) | Err(Errno::EXIST | Errno::NOENT)) {
-                repaired?;
-            }
+    /// A root executor's sandboxes are one user on one tier and another on the other, and the operator can choose a
+    /// third. So when the `top` folder of a workspace has the wrong owner, all that is in it is handed over too.
+    fn give_to_sandbox_user(&self, folder: &OwnedFd, top: Option<&Path>) -> rustix::io::Result<()> {
+        let (uid, gid) = match self.host.identity {
+            Identity::Dropped(id) => (Uid::from_raw(id), Gid::from_raw(id)),
+            Identity::Inherited if geteuid().is_root() => (geteuid(), getegid()),
+            Identity::Inherited => return Ok(()),
+        };
+        if fstat(folder)?.st_uid == uid.as_raw() {
+            return Ok(());
         }
-        Err(Errno::BUSY)
-    }
-
-    fn give_to_sandbox_user(&self, folder: &OwnedFd) -> rustix::io::Result<()> {
-        match self.owner {
-            Identity::Dropped(id) if fstat(folder)?.st_uid != id => {
-                chownat(folder, "", Some(Uid::from_raw(id)), Some(Gid::from_raw(id)), AtFlags::EMPTY_PATH)
-            }
-            _ => Ok(()),
+        if let Some(top) = top {
+            // An entry that cannot be reached, or has just gone, is no reason to refuse the run.
+            let _ = walk(top, &mut |parent, name, _| {
+                let _ = chownat(parent, name, Some(uid), Some(gid), AtFlags::SYMLINK_NOFOLLOW);
+            });
         }
+        // Last, so that a hand-over that is cut short is taken up again.
+        chownat(folder, "", Some(uid), Some(gid), AtFlags::EMPTY_PATH)
     }
 }
 
+/// Another sandbox of the same bot may be changing `parent` at this moment, hence the attempts.
+fn folder_in(parent: &OwnedFd, name: &str) -> rustix::io::Result<OwnedFd> {
+    for _ in 0..8 {
+        let repaired = match reclaim(parent, name) {
+            Err(Errno::NOENT) => mkdirat(parent, name, Mode::RWXU),
+            // Code has put a file or a link in the folder's place. It is the code's data, so it is kept.
+            Err(Errno::NOTDIR | Errno::LOOP) => {
+                renameat(parent, name, parent, format!("{name}.displaced-{}", Uuid::new_v4().simple()))
+            }
+            opened => return opened,
+        };
+        if !matches!(repaired, Ok(()) | Err(Errno::EXIST | Errno::NOENT)) {
+            repaired?;
+        }
+    }
+    Err(Errno::BUSY)
+}
+
+/// Every `git` and `scratch` folder under a tenant's home. It blocks.
+pub(crate) fn lasting_folders(tenants_home: &Path) -> impl Iterator<Item = PathBuf> {
+    [("bots", "git"), ("threads", "scratch")].into_iter().flat_map(|(kind, name)| {
+        fs::read_dir(tenants_home.join(kind)).into_iter().flatten().flatten().map(move |entry| entry.path().join(name))
+    })
+}
+
 impl Prepared {
-    /// Removes the workspace if it has no thread to last for. Its sandbox must be dead.
+    pub fn lasting_folders(&self) -> Vec<PathBuf> {
+        self.workspace.folders().filter(|folder| folder.starts_with(&self.tenants_home)).cloned().collect()
+    }
+
+    /// Removes what is not to last. Its sandbox must be dead.
     pub async fn release(self) {
         let Some(folder) = self.throwaway else { return };
         if let Err(error) = crate::error::blocking(move || remove_tree(&folder)).await {
@@ -166,7 +200,8 @@ mod tests {
     use super::*;
 
     fn open(volume: &Path) -> Workspaces {
-        Workspaces::open(&volume.join("workspaces"), volume.join("boot"), Identity::Inherited).unwrap()
+        let host = Host { tier: Tier::Landlock, identity: Identity::Inherited, landlock_abi: 4 };
+        Workspaces::open(&volume.join("workspaces"), volume.join("boot"), host).unwrap()
     }
 
     fn prepare(workspaces: &Workspaces, tenant: &str, bot: &str, thread: &str) -> Workspace {

@@ -7,14 +7,14 @@ use super::{
     namespaces,
 };
 use crate::{
-    Workspace,
+    Jail, Workspace,
     error::Result,
     layout,
     ruleset::{Grant, Rules},
 };
 
 /// Returns the sandbox's Landlock ruleset, if `landlock_abi` allows one. The helper may be left in `sandbox_mounts`.
-pub(super) fn attach(workspace: &Workspace, sandbox_mounts: &OwnedFd, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
+pub(super) fn by_mounting(workspace: &Workspace, sandbox_mounts: &OwnedFd, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
     let git = Detached::bind(&workspace.git, mounts::WRITABLE)?;
     let scratch = Detached::bind(&workspace.scratch, mounts::WRITABLE)?;
     namespaces::enter_mounts(sandbox_mounts)?;
@@ -24,14 +24,22 @@ pub(super) fn attach(workspace: &Workspace, sandbox_mounts: &OwnedFd, landlock_a
         return Ok(Vec::new());
     }
 
-    // The mounts say all of this already. The ruleset is a second lock, and still holds on a stray descriptor.
-    let mut rules = Rules::new(landlock_abi)?;
-    rules.allow("/", Grant::Read)?;
-    for device in layout::DEVICES {
-        rules.allow(device, Grant::Device)?;
+    // The mounts say most of this already. The ruleset is a second lock, and still holds on a stray descriptor.
+    let mut rules = Rules::reading(landlock_abi, ["/"])?;
+    for folder in [layout::GIT, layout::SCRATCH] {
+        rules.allow(folder, workspace.access.into())?;
     }
-    for folder in [layout::GIT, layout::SCRATCH, layout::HOME, layout::SHARED_MEMORY] {
+    for folder in [layout::HOME, layout::SHARED_MEMORY] {
         rules.allow(folder, Grant::Write)?;
+    }
+    Ok(vec![rules.finish()?])
+}
+
+/// Returns the ruleset that narrows a sandbox from every workspace to this one.
+pub(super) fn by_ruleset(workspace: &Workspace, jail: &Jail, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
+    let mut rules = Rules::for_jail(landlock_abi, jail)?;
+    for folder in workspace.folders() {
+        rules.allow(folder, workspace.access.into())?;
     }
     Ok(vec![rules.finish()?])
 }

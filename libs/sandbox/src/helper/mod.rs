@@ -1,7 +1,7 @@
 //! The single-threaded process that starts one zygote and serves its sandboxes.
 //!
-//! It is pid 1 of a pid namespace that holds them all. It exits when the executor's end of its channel closes, however
-//! that comes about, and the kernel then kills the rest.
+//! It exits when the executor's end of its channel closes, however that comes about, and takes them all with it. On the
+//! `namespaces` tier it is pid 1 over them, so the kernel sees to that. On the other it is their subreaper.
 
 mod attach;
 mod fork;
@@ -10,6 +10,7 @@ mod keeper;
 mod mounts;
 mod namespaces;
 mod privileges;
+mod subreaper;
 mod zygote;
 
 use std::os::fd::{AsFd, OwnedFd};
@@ -24,8 +25,9 @@ use nix::{
 };
 
 use crate::{
+    Jail, Tier,
     channel::{Attached, BlockingChannel},
-    error::{Result, Step},
+    error::{Error, Result, Step},
     protocol::{Request, Setup},
 };
 
@@ -57,22 +59,42 @@ fn launch(channel: &BlockingChannel) -> Result<()> {
     nix::unistd::setsid().step("leave the executor's session")?;
     fork::set_name(c"coilpen-helper");
     let Some((setup, _)) = channel.receive::<Setup>()? else { return Ok(()) };
-    namespaces::run_as_init(setup.identity, || match Helper::new(&setup) {
+    let serve = || match Helper::new(&setup) {
         Ok(helper) => {
             channel.reply(Ok(Vec::new()));
             // An error here is a broken channel, and leaving is the right answer to that too.
             let _ = helper.serve(channel);
         }
         Err(error) => channel.reply(Err(error)),
-    })
+    };
+    match setup.host.tier {
+        Tier::Namespaces => namespaces::run_as_init(setup.host.identity, serve),
+        Tier::Landlock => subreaper::run(serve),
+    }
+}
+
+/// The two mount namespaces of a helper on the `namespaces` tier.
+struct Mounts {
+    /// Has the host's files. The helper stays here between requests.
+    host: OwnedFd,
+    /// Zygotes and sandboxes each take a copy of this one.
+    jail: OwnedFd,
+}
+
+impl Mounts {
+    fn build(jail: &Jail) -> Result<Self> {
+        let own = namespaces::Own::open()?;
+        let host = own.get("mnt")?;
+        jail::enter(jail)?;
+        let jail = own.get("mnt")?;
+        namespaces::enter_mounts(&host)?;
+        Ok(Self { host, jail })
+    }
 }
 
 struct Helper<'a> {
     setup: &'a Setup,
-    /// The mount namespace with the host's files, where the helper stays between requests.
-    host_mounts: OwnedFd,
-    /// The mount namespace that zygotes and sandboxes each take a copy of.
-    jail_mounts: OwnedFd,
+    mounts: Option<Mounts>,
     deaths: SignalFd,
 }
 
@@ -81,13 +103,8 @@ impl<'a> Helper<'a> {
         let sigchld = SigSet::from(Signal::SIGCHLD);
         sigchld.thread_block().step("block SIGCHLD")?;
         let deaths = SignalFd::with_flags(&sigchld, SfdFlags::SFD_CLOEXEC).step("watch for SIGCHLD")?;
-
-        let own = namespaces::Own::open()?;
-        let host_mounts = own.get("mnt")?;
-        jail::enter(&setup.jail)?;
-        let jail_mounts = own.get("mnt")?;
-        namespaces::enter_mounts(&host_mounts)?;
-        Ok(Self { setup, host_mounts, jail_mounts, deaths })
+        let mounts = (setup.host.tier == Tier::Namespaces).then(|| Mounts::build(&setup.jail)).transpose()?;
+        Ok(Self { setup, mounts, deaths })
     }
 
     fn serve(&self, channel: &BlockingChannel) -> Result<()> {
@@ -117,16 +134,23 @@ impl<'a> Helper<'a> {
             return Ok(());
         }
         let answer = BlockingChannel(attached.descriptors.remove(0));
-        let identity = self.setup.identity;
-        let started = match request {
-            Request::StartZygote(program) => attached
+        let Setup { host, jail } = self.setup;
+        let jail_mounts = self.mounts.as_ref().map(|mounts| &mounts.jail);
+        let started = match (request, &self.mounts) {
+            (Request::StartZygote(program), _) => attached
                 .exactly()
-                .and_then(|descriptors| zygote::start(&program, descriptors, identity, &self.jail_mounts, &answer)),
-            Request::StartKeeper => keeper::start(identity, &self.jail_mounts, &answer),
-            Request::Attach(workspace) => {
-                let abi = self.setup.landlock_abi;
-                answer.reply(attached.exactly().and_then(|[mounts]| attach::attach(&workspace, &mounts, abi)));
-                return namespaces::enter_mounts(&self.host_mounts);
+                .and_then(|descriptors| zygote::start(&program, descriptors, self.setup, jail_mounts, &answer)),
+            (Request::TryConfinement, _) => zygote::try_confinement(self.setup, jail_mounts, &answer),
+            (Request::StartKeeper, Some(mounts)) => keeper::start(host.identity, &mounts.jail, &answer),
+            (Request::StartKeeper, None) => Err(Error::new("start a keeper", "this tier has none")),
+            (Request::Attach(workspace), Some(mounts)) => {
+                let abi = host.landlock_abi;
+                answer.reply(attached.exactly().and_then(|[sandbox]| attach::by_mounting(&workspace, &sandbox, abi)));
+                return namespaces::enter_mounts(&mounts.host);
+            }
+            (Request::Attach(workspace), None) => {
+                answer.reply(attach::by_ruleset(&workspace, jail, host.landlock_abi));
+                Ok(())
             }
         };
         if let Err(error) = started {

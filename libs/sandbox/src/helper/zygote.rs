@@ -14,7 +14,10 @@ use std::{
 use nix::{
     errno::Errno,
     sched::{CloneFlags, unshare},
-    sys::signal::{SigHandler, SigSet, Signal, signal},
+    sys::{
+        prctl,
+        signal::{SigHandler, SigSet, Signal, signal},
+    },
     unistd::{dup2_stderr, dup2_stdin, dup2_stdout, sethostname, setsid},
 };
 use rustix::{
@@ -28,11 +31,12 @@ use super::{
     namespaces, privileges,
 };
 use crate::{
-    Identity,
+    Identity, Jail,
     channel::BlockingChannel,
     error::{Error, Result, Step},
     layout,
-    protocol::Program,
+    protocol::{Program, Setup},
+    ruleset::{Grant, Rules},
     seccomp,
 };
 
@@ -42,22 +46,49 @@ const CONTROL_DESCRIPTOR: i32 = 3;
 pub(super) fn start(
     program: &Program,
     [control, output]: [OwnedFd; 2],
-    identity: Identity,
-    jail_mounts: &OwnedFd,
+    setup: &Setup,
+    jail_mounts: Option<&OwnedFd>,
     answer: &BlockingChannel,
 ) -> Result<()> {
-    // Every sandbox is pid 2 in its own namespace. OpenSSL and `tempfile` reseed only when their pid changes, so the
-    // zygote must not be pid 2 in this one.
+    // With namespaces every sandbox is pid 2 in its own. OpenSSL and `tempfile` reseed only when their pid changes, so
+    // the zygote must not be pid 2 in the helper's.
     fork::spawn(CloneFlags::empty(), || {}).step("fork")?;
-    fork::spawn(CloneFlags::empty(), || {
-        let Err(error) = enter_jail(program, identity, jail_mounts).and_then(|()| execute(program, &control, &output));
-        answer.reply(Err(error));
-    })
-    .step("fork")
-    .map(drop)
+    let become_zygote = || -> Result<Infallible> {
+        prepare(&control, &output)?;
+        answer.reply(Ok(vec![confine(&program.executable, setup, jail_mounts)?]));
+        let mut command = Command::new(&program.executable);
+        let error = command.args(&program.arguments).env_clear().envs(program.environment.iter().cloned()).exec();
+        Err(Error::new(format!("execute {} in the jail", program.executable.display()), error))
+    };
+    let child = || answer.reply(become_zygote().map(|never| match never {}));
+    fork::spawn(CloneFlags::empty(), child).step("fork").map(drop)
 }
 
-fn enter_jail(program: &Program, identity: Identity, jail_mounts: &OwnedFd) -> Result<()> {
+pub(super) fn try_confinement(setup: &Setup, jail_mounts: Option<&OwnedFd>, answer: &BlockingChannel) -> Result<()> {
+    let child = || answer.reply(confine(Path::new("/"), setup, jail_mounts).map(|listener| vec![listener]));
+    fork::spawn(CloneFlags::empty(), child).step("fork").map(drop)
+}
+
+/// Returns the seccomp listener.
+fn confine(executable: &Path, Setup { host, jail }: &Setup, jail_mounts: Option<&OwnedFd>) -> Result<OwnedFd> {
+    match jail_mounts {
+        Some(mounts) => enter_jail(executable, host.identity, mounts)?,
+        None => enter_ruleset(jail, host.landlock_abi)?,
+    }
+    seccomp::confine(*host)
+}
+
+fn enter_ruleset(jail: &Jail, landlock_abi: u8) -> Result<()> {
+    let mut rules = Rules::for_jail(landlock_abi, jail)?;
+    jail.workspace_roots.iter().try_for_each(|root| rules.allow(root, Grant::Write))?;
+    rules.enforce()?;
+    // Under `no_new_privs`, which Landlock has just set, not even uid 0 gets them back from `execve`.
+    privileges::keep_only(CapabilitySet::empty())?;
+    // A zygote is of no use without its helper, and the executor replaces both when it dies.
+    prctl::set_pdeathsig(Signal::SIGKILL).step("tie a zygote to its helper")
+}
+
+fn enter_jail(executable: &Path, identity: Identity, jail_mounts: &OwnedFd) -> Result<()> {
     namespaces::enter_mounts(jail_mounts)?;
     let fresh =
         CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS;
@@ -67,7 +98,7 @@ fn enter_jail(program: &Program, identity: Identity, jail_mounts: &OwnedFd) -> R
     // A real /proc would show the zygote every sandbox. The dynamic loader needs only this link, to expand `$ORIGIN`.
     let proc = Detached::create("tmpfs", &[("mode", "0755")], mounts::WRITABLE).step("create a tmpfs")?;
     proc.attach("/proc")?;
-    jail::link(Path::new("/proc/self/exe"), &program.executable)?;
+    jail::link(Path::new("/proc/self/exe"), executable)?;
     proc.restrict(mounts::READ_ONLY).step("make /proc read-only")?;
 
     privileges::become_sandbox_user(identity)?;
@@ -78,7 +109,10 @@ fn enter_jail(program: &Program, identity: Identity, jail_mounts: &OwnedFd) -> R
     configure_capability_in_ambient_set(CapabilitySet::SYS_ADMIN, true).step("pass a capability on")
 }
 
-fn execute(program: &Program, control: &OwnedFd, output: &OwnedFd) -> Result<Infallible> {
+fn prepare(control: &OwnedFd, output: &OwnedFd) -> Result<()> {
+    // If memory runs out faster than the executor can act, the kernel should kill a sandbox and not the executor. Some
+    // container runtimes forbid even this.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     setsid().step("start a session")?;
     reset_signals()?;
     // A limit of 1 also stops a dump that the host pipes to a program, which 0 does not.
@@ -90,11 +124,7 @@ fn execute(program: &Program, control: &OwnedFd, output: &OwnedFd) -> Result<Inf
     dup2_stdin(null).and_then(|()| dup2_stdout(output)).and_then(|()| dup2_stderr(output)).step("redirect output")?;
     // SAFETY: this replaces the helper's channel, which this copy of the helper never uses or drops.
     Errno::result(unsafe { libc::dup2(control.as_raw_fd(), CONTROL_DESCRIPTOR) }).step("pass the control socket on")?;
-
-    seccomp::confine_zygote()?;
-    let mut command = Command::new(&program.executable);
-    let error = command.args(&program.arguments).env_clear().envs(program.environment.iter().cloned()).exec();
-    Err(Error::new(format!("execute {} in the jail", program.executable.display()), error))
+    Ok(())
 }
 
 /// An ignored or blocked signal stays so across `execve`, and code must not depend on how the executor was started.

@@ -1,34 +1,49 @@
-//! Two filters. A long allowlist goes on the zygote, once, and every fork inherits it. A short watchlist goes on each
-//! sandbox, and hands its calls to the executor to be judged.
+//! The seccomp filters, which go on a zygote before it starts and are inherited by every fork.
+//!
+//! A call on the allowlist goes straight to the kernel. Any other waits for the executor's [`crate::supervisor`], which
+//! can therefore both admit calls that no static rule could, and name each one that it refuses.
+//!
+//! A chain of filters has one listener. Giving it to the zygote, and not to each fork, puts the zygote's own packages
+//! under the same watch, and leaves no sandbox a way to install one and answer for itself.
 
 mod allowlist;
+mod listener;
+mod names;
 mod rule;
-mod supervisor;
-mod watchlist;
 
+use std::os::fd::{FromRawFd, OwnedFd};
+
+pub(crate) use listener::{Answer, Call, Listener};
+pub(crate) use names::name_of;
+use nix::errno::Errno;
 use seccompiler::SeccompAction;
-pub(crate) use supervisor::Supervisor;
-pub use watchlist::Refusal;
 
-use crate::error::{Result, Step};
+use crate::{
+    Host,
+    error::{Result, Step},
+};
 
-/// Installs the allowlist on this process, and sets `no_new_privs`.
-pub(crate) fn confine_zygote() -> Result<()> {
-    // ENOSYS is what makes libc and libraries fall back from a new call to an old one. An error also outranks every
-    // answer that a later filter's listener could give.
-    let program = rule::compile(allowlist::rules(), SeccompAction::Allow, SeccompAction::Errno(libc::ENOSYS as u32))?;
-    seccompiler::apply_filter(&program).step("install the zygote's seccomp filter")
-}
+/// Installs the filters on this process, sets `no_new_privs`, and returns the listener.
+pub(crate) fn confine(host: Host) -> Result<OwnedFd> {
+    let absent = rule::compile(allowlist::absent(), SeccompAction::Errno(libc::ENOSYS as u32), SeccompAction::Allow)?;
+    seccompiler::apply_filter(&absent).step("install a seccomp filter")?;
 
-/// The watchlist, as the bytes of a `sock_filter` array.
-pub(crate) fn sandbox_filter() -> Result<Vec<u8>> {
-    const RETURN: u16 = (libc::BPF_RET | libc::BPF_K) as u16;
     // seccompiler has no action for a listener, so another stands in for it.
-    let program = rule::compile(watchlist::rules(), SeccompAction::Trace(0), SeccompAction::Allow)?;
-    let encode = |instruction: seccompiler::sock_filter| {
-        let stand_in = instruction.code == RETURN && instruction.k == libc::SECCOMP_RET_TRACE;
-        let operand = if stand_in { libc::SECCOMP_RET_USER_NOTIF } else { instruction.k };
-        [&instruction.code.to_ne_bytes()[..], &[instruction.jt, instruction.jf], &operand.to_ne_bytes()].concat()
+    let mut program = rule::compile(allowlist::rules(host), SeccompAction::Allow, SeccompAction::Trace(0))?;
+    for instruction in &mut program {
+        if u32::from(instruction.code) == libc::BPF_RET | libc::BPF_K && instruction.k == libc::SECCOMP_RET_TRACE {
+            instruction.k = libc::SECCOMP_RET_USER_NOTIF;
+        }
+    }
+    let filter = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr().cast() };
+    let install = |flags: libc::c_ulong| {
+        let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | flags;
+        // SAFETY: seccompiler's instruction has the layout of `sock_filter`, and the kernel copies the program.
+        Errno::result(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &filter) })
     };
-    Ok(program.into_iter().flat_map(encode).collect())
+    // With this flag, from Linux 5.19, a signal cannot interrupt a call that the supervisor is already acting on.
+    let listener = install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(0));
+    let listener = listener.step("install a seccomp filter with a listener")?;
+    // SAFETY: the kernel has just made this descriptor, and nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) })
 }

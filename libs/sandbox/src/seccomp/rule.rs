@@ -21,12 +21,17 @@ impl Argument {
         Self { index, mask: u32::MAX, value }
     }
 
+    pub fn masked(index: u8, mask: i32, value: i32) -> Self {
+        Self { index, mask: mask as u32, value: value as u32 }
+    }
+
     pub fn lacks(index: u8, bits: i32) -> Self {
-        Self { index, mask: bits as u32, value: 0 }
+        Self::masked(index, bits, 0)
     }
 }
 
-/// Matches a call whose arguments pass every test. Several rules for one call are alternatives.
+/// Matches a call whose arguments pass every test. Several rules for one call are alternatives, and then each must
+/// have a test.
 pub(super) struct Rule {
     call: i64,
     tests: Vec<Argument>,

@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import byref, c_char_p, c_long, c_uint32, c_ulong, c_ushort
+from ctypes import c_long, c_uint32, c_ulong
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _PR_SET_NAME = 15
 _CAPABILITY_VERSION_3 = 0x20080522
-_SECCOMP_SET_MODE_FILTER = 1
-_SECCOMP_FILTER_FLAG_NEW_LISTENER = 8
-_INSTRUCTION_BYTES = 8
 _SIGSET_WORDS = 16
 
 # Made once in the zygote, since a type or a function looked up in a fork would be made again in every fork.
 _syscall, _setns, _capset, _prctl = _libc.syscall, _libc.setns, _libc.capset, _libc.prctl
 _capability_header = (c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
 _no_capabilities = (c_uint32 * 6)()
-
-
-class _Program(ctypes.Structure):
-    _fields_ = (("length", c_ushort), ("instructions", c_char_p))
 
 
 def _checked(step: str, outcome: int) -> int:
@@ -56,20 +49,17 @@ def signal_descriptor(number: int) -> int:
     return _checked("watch for a signal", _libc.signalfd(-1, mask, os.O_CLOEXEC))
 
 
-class Confinement:
-    """The executor's orders: its seccomp filter, and this architecture's numbers for two calls that libc lacks."""
+class Landlock:
+    """What the executor has said of Landlock: its call's number on this architecture, and whether it is in use."""
 
-    def __init__(self, program: bytes, seccomp_call: int, landlock_call: int) -> None:
-        self._program = _Program(len(program) // _INSTRUCTION_BYTES, program)
-        self._seccomp_call = c_long(seccomp_call)
-        self._landlock_call = c_long(landlock_call)
+    def __init__(self, call: int, in_use: bool) -> None:
+        self._call = c_long(call)
+        self._in_use = in_use
 
-    def install_filter(self) -> int:
-        """Install the filter, and return its listener."""
-        mode, flags = c_long(_SECCOMP_SET_MODE_FILTER), c_long(_SECCOMP_FILTER_FLAG_NEW_LISTENER)
-        return _checked("install a seccomp filter", _syscall(self._seccomp_call, mode, flags, byref(self._program)))
-
-    def apply_ruleset(self, descriptor: int) -> None:
-        """Apply a Landlock ruleset, and close its descriptor."""
-        _checked("apply a Landlock ruleset", _syscall(self._landlock_call, c_long(descriptor), c_long(0)))
-        os.close(descriptor)
+    def apply(self, rulesets: list[int]) -> None:
+        """Apply the rulesets of a hand-over, and close their descriptors."""
+        if self._in_use and not rulesets:
+            raise OSError("the Landlock ruleset did not arrive")
+        for ruleset in rulesets:
+            _checked("apply a Landlock ruleset", _syscall(self._call, c_long(ruleset), c_long(0)))
+            os.close(ruleset)

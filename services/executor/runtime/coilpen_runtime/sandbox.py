@@ -41,7 +41,7 @@ class Ends(NamedTuple):
 
 
 def live(
-    ends: Ends, namespaces: list[int], zygotes_own: list[int], confinement: kernel.Confinement, has_time: bool
+    ends: Ends, namespaces: list[int], zygotes_own: list[int], landlock: kernel.Landlock, has_time: bool
 ) -> NoReturn:
     """Be a sandbox. Whatever happens, control never returns to the zygote's loop."""
     exit_code = _BROKEN
@@ -50,13 +50,10 @@ def live(
         if has_time:
             rehearse()
         _reseed()
-        listener = confinement.install_filter()
-        channel.send(executor, _READY, [listener])
-        os.close(listener)
+        channel.send(executor, _READY)
 
         header, rulesets = channel.receive(executor, _JOB_HEADER.size)
-        for ruleset in rulesets:
-            confinement.apply_ruleset(ruleset)
+        landlock.apply(rulesets)
         job = _move_in(loads(channel.receive_exactly(executor, *_JOB_HEADER.unpack(header))))
         descriptor = executor.detach()
         write(descriptor, _STARTED)

@@ -14,7 +14,7 @@ import sys
 from _socket import socket
 from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
 
-from . import channel, fonts, kernel, preload, sandbox
+from . import channel, fonts, kernel, preload, sandbox, semaphores
 
 _CONTROL_DESCRIPTOR = 3
 _MESSAGE_BYTES = 32 << 10
@@ -28,7 +28,9 @@ def main(site_packages: str, caches: str, modules: list[str]) -> None:
     control = socket(fileno=_CONTROL_DESCRIPTOR)
     os.set_inheritable(_CONTROL_DESCRIPTOR, False)
     briefing = json.loads(channel.receive(control, _MESSAGE_BYTES)[0])
-    confinement = kernel.Confinement(bytes(briefing["filter"]), briefing["seccomp_call"], briefing["landlock_call"])
+    landlock = kernel.Landlock(briefing["landlock_call"], briefing["expect_ruleset"])
+    if not briefing["has_shared_memory"]:
+        semaphores.use_unnamed()
 
     # Collections during the imports would leave holes in the heap, and filling those later copies pages.
     gc.disable()
@@ -47,7 +49,7 @@ def main(site_packages: str, caches: str, modules: list[str]) -> None:
     channel.send(control, json.dumps(ready).encode(), descriptors)
     for descriptor in descriptors:
         os.close(descriptor)
-    _serve(control, confinement)
+    _serve(control, landlock)
 
 
 def _disarm_stray_descriptors() -> None:
@@ -64,7 +66,7 @@ def _disarm_stray_descriptors() -> None:
     os.close(null)
 
 
-def _serve(control: socket, confinement: kernel.Confinement) -> None:
+def _serve(control: socket, landlock: kernel.Landlock) -> None:
     pthread_sigmask(SIG_BLOCK, [SIGCHLD])
     deaths = kernel.signal_descriptor(SIGCHLD)
     while True:
@@ -76,16 +78,16 @@ def _serve(control: socket, confinement: kernel.Confinement) -> None:
             order, descriptors = channel.receive(control, _MESSAGE_BYTES)
             if not order:
                 return
-            _fork(order, descriptors, confinement, [_CONTROL_DESCRIPTOR, deaths])
+            _fork(order, descriptors, landlock, [_CONTROL_DESCRIPTOR, deaths])
 
 
-def _fork(order: bytes, descriptors: list[int], confinement: kernel.Confinement, own: list[int]) -> None:
+def _fork(order: bytes, descriptors: list[int], landlock: kernel.Landlock, own: list[int]) -> None:
     ends, namespaces = descriptors[:3], descriptors[3:]
     try:
         if namespaces:
             kernel.enter_namespace(namespaces.pop(0))
         if os.fork() == 0:
-            sandbox.live(sandbox.Ends(*ends), namespaces, own, confinement, order == b'"run"')
+            sandbox.live(sandbox.Ends(*ends), namespaces, own, landlock, order == b'"run"')
     except OSError as error:
         # The executor reads the sandbox's standard error when no sandbox comes.
         try:

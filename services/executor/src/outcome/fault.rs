@@ -1,15 +1,17 @@
 //! Each way that a run can fail, with its words.
 
 use coilpen_proto::v1::{self, Cause, Failure, Outcome, Stage, Status};
-use coilpen_sandbox::{Exit, Refusal};
+use coilpen_sandbox::Exit;
 use nix::{errno::Errno, sys::signal::Signal};
 
-use super::Observed;
+use super::{Observed, advice};
 use crate::{
     Error,
+    disk::Full,
     job::Allowance,
     registry::Stop,
     report::{Ending, Exception, Limit, Summary},
+    watch::Breach,
 };
 
 /// A crash with this much of the memory limit in use is put down to it: C code often aborts when an allocation fails.
@@ -54,92 +56,82 @@ impl Fault {
     }
 
     fn over(self, limit: Limit, allowance: &Allowance) -> Self {
-        let kernel = allowance.kernel;
-        let (cause, advice) = match limit {
-            Limit::Memory => (
-                Cause::MemoryLimit,
-                format!(
-                    "The code may use {} of memory. Work in chunks, choose smaller dtypes, and `del` what is done with.",
-                    size(kernel.memory_bytes)
-                ),
-            ),
-            Limit::FileSize => (
-                Cause::FileSizeLimit,
-                format!("A file may hold {}. Split the data or compress it.", size(kernel.file_size_bytes)),
-            ),
-            Limit::OpenFiles => (
-                Cause::OpenFilesLimit,
-                format!("{} files may be open at once. Close each when done, as `with` does.", kernel.open_files),
-            ),
-            Limit::Tasks => (
-                Cause::TaskLimit,
-                format!(
-                    "{} threads may exist at once, and their stacks count as memory. Use a smaller pool.",
-                    kernel.tasks
-                ),
-            ),
-            Limit::Disk => {
-                (Cause::DiskLimit, "There is no room for more files. Delete some that are not needed.".into())
-            }
-            Limit::ResultSize => (
-                Cause::ResultSizeLimit,
-                format!(
-                    "A result may take {} as JSON. Return a summary, and write the rest to BOT_SCRATCH_PATH.",
-                    size(allowance.result_bytes)
-                ),
-            ),
+        let cause = match limit {
+            Limit::Memory => Cause::MemoryLimit,
+            Limit::FileSize => Cause::FileSizeLimit,
+            Limit::OpenFiles => Cause::OpenFilesLimit,
+            Limit::Tasks => Cause::TaskLimit,
+            Limit::Disk => Cause::DiskLimit,
+            Limit::ResultSize => Cause::ResultSizeLimit,
         };
-        self.because(Status::ResourceLimit, cause).advise(advice)
+        self.because(Status::ResourceLimit, cause).advise(advice::on_limit(limit, allowance))
     }
-}
 
-pub(super) fn size(bytes: u64) -> String {
-    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
-    match units.into_iter().find(|(unit, _)| bytes >= *unit && bytes.is_multiple_of(*unit)) {
-        Some((unit, name)) => format!("{} {name}", bytes / unit),
-        None => format!("{bytes} bytes"),
+    fn out_of_room(self, full: Full, allowance: &Allowance) -> Self {
+        self.because(Status::ResourceLimit, Cause::DiskLimit).advise(advice::on_full(full, allowance))
+    }
+
+    fn refused(self, advice: impl Into<String>) -> Self {
+        self.because(Status::PolicyDenied, Cause::SandboxRefused).advise(advice)
     }
 }
 
 /// The fault in a sandbox's own account, if there is one.
-pub(super) fn reported(summary: &Summary, refusal: Option<Refusal>, allowance: &Allowance) -> Option<Fault> {
+pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allowance) -> Option<Fault> {
     let (stage, outcome, cause) = match summary.ending {
         Ending::Completed => return None,
         Ending::Raised => (Stage::Run, Outcome::Raised, Cause::Exception),
         Ending::Exited => (Stage::Run, Outcome::Raised, Cause::ExitCode),
         Ending::ExportFailed => (Stage::Export, Outcome::Completed, Cause::ResultNotConvertible),
+        Ending::Unprepared => (Stage::Dispatch, Outcome::NotStarted, Cause::Exception),
         Ending::Syntax => (Stage::Preflight, Outcome::NotStarted, Cause::PreflightRule),
     };
     let Exception { class, message, traceback } = summary.error.clone().unwrap_or_default();
     let mut fault = Fault::new(Status::UserError, cause, &class, message).at(stage, outcome);
     fault.error.traceback = traceback;
-    let refused = |fault: Fault| fault.because(Status::PolicyDenied, Cause::SandboxRefused);
+    let errno = summary.errno.map(Errno::from_raw);
+    if let (Some(full), Some(Errno::EACCES | Errno::EFBIG | Errno::EXDEV)) = (observed.full_before, errno) {
+        return Some(fault.out_of_room(full, allowance));
+    }
+    let refusal = observed.refusals.iter().rfind(|refusal| Some(refusal.reason.errno()) == errno);
 
-    Some(match (summary.ending, summary.limit, summary.errno.map(Errno::from_raw), refusal) {
+    Some(match (summary.ending, summary.limit, errno, refusal) {
         (Ending::Syntax, ..) => fault.because(Status::PolicyDenied, cause).advise(
             "Correct the line. If it is valid elsewhere, it may need a newer Python than this environment has.",
         ),
         (_, Some(limit), ..) => fault.over(limit, allowance),
+        (Ending::Unprepared, ..) => fault.advise("None of the code ran. Correct `libraries` or the variables."),
         (Ending::ExportFailed, ..) => fault.advise(
             "The code ran to its end, so its side effects have happened. Set the result to dicts, lists, strings, \
              numbers, dates, or NumPy or pandas values.",
         ),
-        (_, _, Some(Errno::EPERM), Some(refusal)) => refused(fault).advise(explain(refusal)),
-        (_, _, Some(Errno::ENOSYS), _) => {
-            refused(fault).advise("The sandbox does not offer the system call behind the traceback's last line.")
-        }
-        (_, _, Some(Errno::EROFS | Errno::EACCES), _) => {
-            fault.advise("Code can write only under BOT_SCRATCH_PATH, which is its working folder, and BOT_GIT_PATH.")
-        }
+        (.., Some(refusal)) => fault.refused(advice::on_refusal(refusal)),
+        (_, _, Some(Errno::EXDEV), _) if observed.renames_refused => fault.refused(
+            "This host's Landlock (ABI 1) cannot allow a rename or link into another folder. Use `shutil.move`.",
+        ),
+        (_, _, Some(Errno::EROFS | Errno::EACCES), _) => fault.advise(
+            "Code can write only under BOT_SCRATCH_PATH, which is its working folder, and BOT_GIT_PATH. Besides those \
+             it can read only programs and libraries.",
+        ),
         _ => fault,
     })
 }
 
-pub(super) fn explain(refusal: Refusal) -> String {
-    match refusal {
-        Refusal::NewProcess => "A run cannot start a process. Use a Python library, or threads.".into(),
-        Refusal::Reconfinement(call) => format!("A sandbox cannot change its confinement, so `{call}` is refused."),
+pub(super) fn killed(breach: Breach, allowance: &Allowance) -> Fault {
+    let killed = |class, message| Fault::new(Status::ResourceLimit, Cause::Unspecified, class, message);
+    match breach {
+        Breach::Memory => killed("MemoryError", "the code was killed for passing its memory limit").over(Limit::Memory, allowance),
+        Breach::Disk(full) => killed("OSError", "the code was killed for adding files when there was no room for them")
+            .out_of_room(full, allowance),
+        Breach::Evicted => killed("MemoryError", "the executor ran short of memory, and this was its largest sandbox")
+            .because(Status::ResourceLimit, Cause::Overloaded)
+            .advise("The code was within its own limit. Check its side effects, then send it again later or use less memory."),
     }
+}
+
+pub(super) fn overloaded() -> Fault {
+    Fault::new(Status::ResourceLimit, Cause::Overloaded, "MemoryError", "the executor had no memory to spare")
+        .advise("None of the code ran. Send it again later.")
 }
 
 /// The process left without winding up, as with `os._exit`.
@@ -176,9 +168,15 @@ pub(super) fn signal(number: i32, observed: &Observed, allowance: &Allowance) ->
         Ok(Signal::SIGKILL) => {
             crash("Crash").advise("If the code did not send that signal itself, the host may have run out of memory.")
         }
-        _ => crash("Crash").advise(
-            "Native code failed, or the code sent itself the signal. Call `faulthandler.enable()` first to see where.",
-        ),
+        _ => {
+            let fault = crash("Crash").advise(
+                "Native code failed, or the code sent itself the signal. Call `faulthandler.enable()` first to see where.",
+            );
+            match observed.refusals.last() {
+                Some(refusal) => fault.advise(format!("A refusal may have led to it. {}", advice::on_refusal(refusal))),
+                None => fault,
+            }
+        }
     }
 }
 

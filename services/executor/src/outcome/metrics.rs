@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use coilpen_proto::v1::{Cause, Metrics, Warning};
+use coilpen_sandbox::Reason;
 
 use super::{
     Observed,
-    fault::{explain, size},
+    advice::{self, size},
 };
-use crate::job::Allowance;
+use crate::{job::Allowance, report::Summary};
 
 /// The share of a limit from which a run is warned.
 const NEAR: f64 = 0.8;
@@ -28,6 +29,8 @@ pub(super) fn of(observed: &Observed, allowance: &Allowance) -> Metrics {
         ("tasks", kernel.tasks),
         ("processes", 1),
     ]);
+    let quotas = [("disk_bytes", allowance.disk.bytes), ("inodes", allowance.disk.inodes)];
+    applied.extend(quotas.into_iter().filter(|&(_, quota)| quota > 0));
     let mut skipped_limits = BTreeMap::new();
     for shortfall in &observed.shortfalls {
         let asked = applied.insert(shortfall.name, shortfall.applied).unwrap_or_default();
@@ -42,13 +45,26 @@ pub(super) fn of(observed: &Observed, allowance: &Allowance) -> Metrics {
     }
 }
 
+/// What the values lost on becoming JSON.
+pub(super) fn warnings_on_values(summary: &Summary) -> Vec<Warning> {
+    let possible = [
+        (
+            summary.non_finite,
+            "non_finite_values",
+            "JSON has no NaN, infinity or missing-value marker, so each became null.",
+        ),
+        (
+            summary.index_dropped,
+            "index_dropped",
+            "A DataFrame's unnamed integer index was left out. `reset_index()` keeps it.",
+        ),
+    ];
+    let met = possible.into_iter().filter(|(met, ..)| *met);
+    met.map(|(_, code, message)| Warning { code: code.into(), message: message.into() }).collect()
+}
+
 /// Leaves out what `cause` says already.
-pub(super) fn warnings(
-    observed: &Observed,
-    allowance: &Allowance,
-    cause: Option<Cause>,
-    non_finite: bool,
-) -> Vec<Warning> {
+pub(super) fn warnings(observed: &Observed, allowance: &Allowance, cause: Option<Cause>) -> Vec<Warning> {
     let mut warnings = Vec::new();
     let mut warn = |code: &str, message: String| warnings.push(Warning { code: code.into(), message });
 
@@ -58,15 +74,16 @@ pub(super) fn warnings(
     }
     let share = observed.memory_share(allowance);
     if share >= NEAR && cause != Some(Cause::MemoryLimit) {
-        let (percent, limit) = (share.min(1.0) * 100.0, size(allowance.kernel.memory_bytes));
+        let (percent, limit) = (share * 100.0, size(allowance.kernel.memory_bytes));
         warn("near_memory_limit", format!("The code used about {percent:.0}% of its {limit} of memory."));
     }
-    if non_finite {
-        warn("non_finite_values", "JSON has no NaN, infinity or missing-value marker, so each became null.".into());
-    }
     // `os.system` and its like fail without raising.
-    if let Some(refusal) = observed.refusal.filter(|_| cause != Some(Cause::SandboxRefused)) {
-        warn("call_refused", format!("The code or a library made a call that was refused. {}", explain(refusal)));
+    let refusal = observed.refusals.iter().find(|refusal| refusal.reason == Reason::NewProcess);
+    if let Some(refusal) = refusal.filter(|_| cause != Some(Cause::SandboxRefused)) {
+        warn("call_refused", advice::on_refusal(refusal));
+    }
+    if let Some(full) = observed.full_after.filter(|_| cause != Some(Cause::DiskLimit)) {
+        warn("workspace_full", advice::on_full(full, allowance));
     }
     warnings
 }

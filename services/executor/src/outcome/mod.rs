@@ -1,5 +1,6 @@
 //! Says what became of a run: its status, its cause and what to try next. Nothing here touches a process.
 
+mod advice;
 mod fault;
 mod metrics;
 #[cfg(test)]
@@ -17,9 +18,11 @@ use fault::Fault;
 
 use crate::{
     Error,
+    disk::Full,
     job::Allowance,
     registry::Stop,
     report::{Ending, Report},
+    watch::Breach,
 };
 
 /// What brought a run to its end.
@@ -31,6 +34,7 @@ pub(crate) enum End {
     /// The process ended without a report. `None` if nobody was left to say how.
     Died(Option<Exit>),
     TimedOut,
+    Killed(Breach),
     Stopped(Stop),
 }
 
@@ -40,9 +44,15 @@ pub(crate) struct Observed {
     pub wall: Duration,
     pub usage: Usage,
     pub preloaded_bytes: u64,
-    pub refusal: Option<Refusal>,
+    pub refusals: Vec<Refusal>,
     pub dropped_bytes: [u64; 2],
     pub shortfalls: Vec<Shortfall>,
+    /// Why the run was not allowed to write, if it was not.
+    pub full_before: Option<Full>,
+    /// Why the next will not be.
+    pub full_after: Option<Full>,
+    /// Whether this host's Landlock forbids moving a file to another folder.
+    pub renames_refused: bool,
 }
 
 impl Observed {
@@ -66,12 +76,19 @@ pub(crate) fn not_started(error: &Error) -> Finished {
     finished(Some(fault::infrastructure(error)))
 }
 
+pub(crate) fn overloaded() -> Finished {
+    finished(Some(fault::overloaded().before_start()))
+}
+
 pub(crate) fn stopped_before_start(why: Stop) -> Finished {
     finished(Some(fault::stopped(why).before_start()))
 }
 
 pub(crate) fn of(end: End, observed: &Observed, allowance: &Allowance, return_var: &str) -> Finished {
-    let non_finite = matches!(&end, End::Reported(report) if report.summary.non_finite);
+    let mut warnings = match &end {
+        End::Reported(report) => metrics::warnings_on_values(&report.summary),
+        _ => Vec::new(),
+    };
     let mut outcome = match end {
         End::Reported(report) => reported(report, observed, allowance),
         End::Garbled(why) => finished(Some(fault::garbled(&why))),
@@ -81,10 +98,12 @@ pub(crate) fn of(end: End, observed: &Observed, allowance: &Allowance, return_va
         End::Died(Some(Exit::Signal(number))) => finished(Some(fault::signal(number, observed, allowance))),
         End::Died(None) => finished(Some(fault::vanished())),
         End::TimedOut => finished(Some(fault::timeout(allowance))),
+        End::Killed(breach) => finished(Some(fault::killed(breach, allowance))),
         End::Stopped(why) => finished(Some(fault::stopped(why))),
     };
     let cause = outcome.failure.as_ref().map(|failure| failure.cause());
-    outcome.warnings = metrics::warnings(observed, allowance, cause, non_finite);
+    warnings.extend(metrics::warnings(observed, allowance, cause));
+    outcome.warnings = warnings;
     outcome.metrics = Some(metrics::of(observed, allowance));
     [outcome.stdout_dropped_bytes, outcome.stderr_dropped_bytes] = observed.dropped_bytes.map(metrics::signed);
     outcome
@@ -92,7 +111,7 @@ pub(crate) fn of(end: End, observed: &Observed, allowance: &Allowance, return_va
 
 fn reported(report: Report, observed: &Observed, allowance: &Allowance) -> Finished {
     let Report { summary, result_json, variables_json } = report;
-    let mut outcome = finished(fault::reported(&summary, observed.refusal, allowance));
+    let mut outcome = finished(fault::reported(&summary, observed, allowance));
     if summary.ending == Ending::Syntax {
         outcome.violation = Some(SafetyGuidance {
             blocked_rule: "syntax_error".into(),
@@ -105,6 +124,6 @@ fn reported(report: Report, observed: &Observed, allowance: &Allowance) -> Finis
     }
     let skipped_variables =
         summary.skipped.into_iter().map(|(name, reason)| SkippedVariable { name, reason }).collect();
-    let exit_code = Some(summary.exit_code);
+    let exit_code = (summary.ending != Ending::Unprepared).then_some(summary.exit_code);
     Finished { result_json, result_variables_json: variables_json, skipped_variables, exit_code, ..outcome }
 }

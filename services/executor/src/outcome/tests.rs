@@ -1,5 +1,5 @@
 use coilpen_proto::v1::{Cause, Outcome};
-use coilpen_sandbox::Limits;
+use coilpen_sandbox::{Limits, Reason};
 use nix::{errno::Errno, sys::signal::Signal};
 
 use super::*;
@@ -8,6 +8,7 @@ use crate::report::{Limit, Summary};
 const ALLOWANCE: Allowance = Allowance {
     timeout: Duration::from_secs(10),
     kernel: Limits { cpu_seconds: 21, memory_bytes: 1000, file_size_bytes: 50 << 20, open_files: 128, tasks: 64 },
+    disk: crate::disk::Room { bytes: 1 << 30, inodes: 1000 },
     spill_bytes: 100,
     result_bytes: 100,
 };
@@ -45,7 +46,10 @@ fn a_timeout_running_out_of_memory_and_a_crash_are_told_apart() {
 fn a_permission_error_is_a_refusal_only_if_the_executor_refused_something() {
     let raised = || report(Summary { ending: Ending::Raised, errno: Some(Errno::EPERM as i32), ..Summary::default() });
     assert_eq!(verdict(raised(), &Observed::default()).0, Status::UserError);
-    let observed = Observed { refusal: Some(Refusal::NewProcess), ..Observed::default() };
+    let observed = Observed {
+        refusals: vec![Refusal::new(0, Reason::NewProcess), Refusal::new(1, Reason::NotOffered)],
+        ..Observed::default()
+    };
     assert_eq!(verdict(raised(), &observed), (Status::PolicyDenied, Cause::SandboxRefused, Outcome::Raised));
 }
 

@@ -1,0 +1,150 @@
+//! Answers the system calls that a zygote and its sandboxes may not make without asking.
+//!
+//! A caller is known by its session. Each sandbox leads one, and cannot leave it, since `setsid` is asked for here too.
+
+mod attributes;
+mod intent;
+mod refusal;
+mod rulings;
+
+use std::{
+    collections::HashMap,
+    os::fd::OwnedFd,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use nix::unistd::getsid;
+pub use refusal::{Reason, Refusal};
+use rustix::process::Pid;
+
+use self::{
+    intent::Intent,
+    rulings::{Account, Kernel, Ruling, ZygoteAccount},
+};
+use crate::{
+    Host, Limits, Workspace,
+    error::Result,
+    process::Status,
+    seccomp::{Answer, Call, Listener},
+};
+
+struct Accounts {
+    zygote: (i32, ZygoteAccount),
+    /// By session.
+    sandboxes: HashMap<i32, Account>,
+}
+
+/// Serves one zygote's listener, for as long as any process is under its filter.
+#[derive(Clone)]
+pub(crate) struct Supervisor(Arc<Mutex<Accounts>>);
+
+/// A sandbox's account with its supervisor. Once this is dropped, everything that the sandbox asks for is refused.
+pub(crate) struct Ward {
+    supervisor: Supervisor,
+    session: i32,
+}
+
+struct RealKernel;
+
+impl Kernel for RealKernel {
+    fn session_of(&self, task: i32) -> Option<i32> {
+        // To `getsid`, 0 would mean this process.
+        (task > 0).then(|| getsid(Some(nix::unistd::Pid::from_raw(task))).ok())?.map(|session| session.as_raw())
+    }
+
+    fn threads_of(&self, task: i32) -> Option<u64> {
+        Status::of(task).and_then(|status| status.number("Threads")).ok()
+    }
+}
+
+impl Supervisor {
+    pub fn start(listener: OwnedFd, zygote: Pid, host: Host) -> Result<Self> {
+        let listener = Arc::new(Listener::new(listener)?);
+        let accounts = Accounts { zygote: (zygote.as_raw_pid(), ZygoteAccount::default()), sandboxes: HashMap::new() };
+        let supervisor = Self(Arc::new(Mutex::new(accounts)));
+        let serving = supervisor.clone();
+        tokio::spawn(async move {
+            while let Some(call) = listener.next().await {
+                serving.serve(&listener, call, host);
+            }
+        });
+        Ok(supervisor)
+    }
+
+    fn accounts(&self) -> MutexGuard<'_, Accounts> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn serve(&self, listener: &Arc<Listener>, call: Call, host: Host) {
+        // If the caller has died and its id is another's by now, the answer reaches nobody.
+        let session = RealKernel.session_of(call.thread).unwrap_or_default();
+        let intent = Intent::of(&call, host);
+        let ruling = match &mut *self.accounts() {
+            Accounts { zygote: (pid, account), .. } if *pid == session => account.rule(intent, call.thread, *pid),
+            Accounts { sandboxes, .. } => match sandboxes.get_mut(&session) {
+                Some(account) => account.rule(intent, call.thread, session, &RealKernel),
+                None => Ruling::Refuse(Reason::NotOffered),
+            },
+        };
+        let (supervisor, listener) = (self.clone(), listener.clone());
+        match ruling {
+            Ruling::Answer(answer) => listener.answer(&call, answer),
+            Ruling::Refuse(reason) => supervisor.refuse(&listener, &call, session, reason),
+            // It looks up a path, which may block.
+            Ruling::Broker(change, folders) => drop(tokio::task::spawn_blocking(move || {
+                match attributes::apply(&change, &call, &folders, || listener.is_waiting(&call)) {
+                    Ok(answer) => listener.answer(&call, answer),
+                    Err(reason) => supervisor.refuse(&listener, &call, session, reason),
+                }
+            })),
+        }
+    }
+
+    fn refuse(&self, listener: &Listener, call: &Call, session: i32, reason: Reason) {
+        // Recorded before the answer, so that it is there when the sandbox reports the error.
+        if let Some(account) = self.accounts().sandboxes.get_mut(&session) {
+            account.record(Refusal::new(call.number, reason));
+        }
+        listener.answer(call, Answer::Fail(reason.errno()));
+    }
+
+    /// From now on the zygote may start nothing but the forks that it is asked for.
+    pub fn zygote_is_loaded(&self) {
+        self.accounts().zygote.1.finish_loading();
+    }
+
+    pub fn expect_fork(&self) {
+        self.accounts().zygote.1.expect_fork();
+    }
+
+    /// Opens an account for the sandbox that leads this session.
+    pub fn adopt(&self, leader: Pid) -> Ward {
+        let session = leader.as_raw_pid();
+        self.accounts().sandboxes.insert(session, Account::default());
+        Ward { supervisor: self.clone(), session }
+    }
+}
+
+impl Ward {
+    fn with<T: Default>(&self, act: impl FnOnce(&mut Account) -> T) -> T {
+        self.supervisor.accounts().sandboxes.get_mut(&self.session).map(act).unwrap_or_default()
+    }
+
+    pub fn allow(&self, limits: &Limits, workspace: &Workspace) {
+        self.with(|account| account.allow(limits, workspace.folders().cloned().collect()));
+    }
+
+    pub fn shared_bytes(&self) -> u64 {
+        self.with(|account| account.shared_bytes)
+    }
+
+    pub fn refusals(&self) -> Vec<Refusal> {
+        self.with(|account| account.refusals.clone())
+    }
+}
+
+impl Drop for Ward {
+    fn drop(&mut self) {
+        self.supervisor.accounts().sandboxes.remove(&self.session);
+    }
+}

@@ -1,0 +1,210 @@
+//! Decides each call. Nothing here acts on a process.
+
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use nix::errno::Errno;
+
+use super::{Reason, Refusal, attributes::Change, intent::Intent};
+use crate::{Limits, seccomp::Answer};
+
+/// The threads and programs that a zygote's libraries may start while they load, as matplotlib does `fc-list`.
+const TASKS_WHILE_LOADING: u32 = 64;
+/// A thread that was admitted may not show in the kernel's count for this long.
+const BIRTH: Duration = Duration::from_millis(50);
+const PAGE_BYTES: u64 = 4096;
+
+const PROCEED: Ruling = Ruling::Answer(Answer::Proceed);
+/// What a file system without extended attributes says, which `shutil` and others take in their stride.
+const NO_EXTENDED_ATTRIBUTES: Ruling = Ruling::Answer(Answer::Fail(Errno::EOPNOTSUPP));
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Ruling {
+    Answer(Answer),
+    Refuse(Reason),
+    /// Make the change on the caller's behalf, if its file is within these folders.
+    Broker(Change, Arc<[PathBuf]>),
+}
+
+/// The two things that a ruling asks of the kernel.
+pub(super) trait Kernel {
+    fn session_of(&self, task: i32) -> Option<i32>;
+    fn threads_of(&self, task: i32) -> Option<u64>;
+}
+
+/// A zygote, with the programs that it runs and the forks that have no session of their own yet.
+pub(super) struct ZygoteAccount {
+    loading: bool,
+    tasks: u32,
+}
+
+impl Default for ZygoteAccount {
+    fn default() -> Self {
+        Self { loading: true, tasks: TASKS_WHILE_LOADING }
+    }
+}
+
+impl ZygoteAccount {
+    pub fn finish_loading(&mut self) {
+        *self = Self { loading: false, tasks: 0 };
+    }
+
+    pub fn expect_fork(&mut self) {
+        self.tasks = self.tasks.saturating_add(1);
+    }
+
+    pub fn rule(&mut self, intent: Intent, thread: i32, zygote: i32) -> Ruling {
+        match intent {
+            Intent::NewThread | Intent::NewProcess if self.tasks > 0 => {
+                self.tasks -= 1;
+                PROCEED
+            }
+            Intent::NewProgram | Intent::SharedMemory(_) if self.loading => PROCEED,
+            Intent::NewSession if thread != zygote => PROCEED,
+            // `abort` and `raise`.
+            Intent::Signal(target) if target == zygote => PROCEED,
+            // A zygote has no file that matters but its caches, and they do not need it.
+            Intent::Attributes(_) => Ruling::Answer(Answer::Fail(Errno::ENOENT)),
+            Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
+            Intent::Forbidden(reason) => Ruling::Refuse(reason),
+            _ => Ruling::Refuse(Reason::NotOffered),
+        }
+    }
+}
+
+/// A sandbox. It is allowed nothing until its hand-over.
+#[derive(Default)]
+pub(super) struct Account {
+    tasks: u64,
+    memory_bytes: u64,
+    folders: Arc<[PathBuf]>,
+    /// The threads that were lately allowed to start another.
+    parents: Vec<(i32, Instant)>,
+    /// Every shared anonymous mapping so far. Nothing is refunded: its pages outlive the unmapping of a part.
+    pub shared_bytes: u64,
+    pub refusals: Vec<Refusal>,
+}
+
+impl Account {
+    pub fn allow(&mut self, limits: &Limits, folders: Arc<[PathBuf]>) {
+        (self.tasks, self.memory_bytes, self.folders) = (limits.tasks, limits.memory_bytes, folders);
+    }
+
+    pub fn record(&mut self, refusal: Refusal) {
+        self.refusals.retain(|earlier| earlier.reason != refusal.reason);
+        self.refusals.push(refusal);
+    }
+
+    pub fn rule(&mut self, intent: Intent, thread: i32, session: i32, kernel: &impl Kernel) -> Ruling {
+        match intent {
+            Intent::NewThread => self.admit_thread(thread, kernel),
+            Intent::NewProcess | Intent::NewProgram => Ruling::Refuse(Reason::NewProcess),
+            Intent::NewSession => Ruling::Refuse(Reason::NewSession),
+            // The sandbox's process group has its session's number.
+            Intent::Signal(target) if target == 0 || target == -session => PROCEED,
+            Intent::Signal(target) if kernel.session_of(target) == Some(session) => PROCEED,
+            Intent::Signal(_) => Ruling::Refuse(Reason::ForeignProcess),
+            Intent::SharedMemory(length) => self.admit_mapping(length),
+            Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),
+            Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
+            Intent::Forbidden(reason) => Ruling::Refuse(reason),
+        }
+    }
+
+    fn admit_thread(&mut self, parent: i32, kernel: &impl Kernel) -> Ruling {
+        // A thread makes one call at a time, so whatever the caller was last allowed is in the count by now.
+        self.parents.retain(|&(other, when)| other != parent && when.elapsed() < BIRTH);
+        let live = kernel.threads_of(parent).unwrap_or(u64::MAX);
+        if live.saturating_add(self.parents.len() as u64) >= self.tasks {
+            return Ruling::Refuse(Reason::TooManyTasks);
+        }
+        self.parents.push((parent, Instant::now()));
+        PROCEED
+    }
+
+    fn admit_mapping(&mut self, length: u64) -> Ruling {
+        let total = self.shared_bytes.saturating_add(length.checked_next_multiple_of(PAGE_BYTES).unwrap_or(u64::MAX));
+        if total > self.memory_bytes {
+            return Ruling::Refuse(Reason::TooMuchMemory);
+        }
+        self.shared_bytes = total;
+        PROCEED
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SESSION: i32 = 100;
+
+    /// Tasks 100 to 109 are the sandbox's.
+    struct Threads(u64);
+
+    impl Kernel for Threads {
+        fn session_of(&self, task: i32) -> Option<i32> {
+            (task > 0).then_some(task / 10 * 10)
+        }
+
+        fn threads_of(&self, _: i32) -> Option<u64> {
+            Some(self.0)
+        }
+    }
+
+    fn account() -> Account {
+        let mut account = Account::default();
+        let limits =
+            Limits { cpu_seconds: 1, memory_bytes: 3 * PAGE_BYTES, file_size_bytes: 1, open_files: 1, tasks: 4 };
+        account.allow(&limits, Arc::default());
+        account
+    }
+
+    #[test]
+    fn a_signal_reaches_only_the_sandboxs_own_tasks_and_group() {
+        let rule = |target| account().rule(Intent::Signal(target), 101, SESSION, &Threads(1));
+        for own in [0, 100, 103, -100] {
+            assert_eq!(rule(own), PROCEED);
+        }
+        for foreign in [1, 99, 110, -1, -110, i32::MIN] {
+            assert_eq!(rule(foreign), Ruling::Refuse(Reason::ForeignProcess));
+        }
+    }
+
+    #[test]
+    fn one_thread_can_start_others_right_up_to_the_limit() {
+        let mut account = account();
+        let rulings = [1, 2, 3, 4].map(|live| account.rule(Intent::NewThread, 100, SESSION, &Threads(live)));
+        assert_eq!(rulings, [PROCEED, PROCEED, PROCEED, Ruling::Refuse(Reason::TooManyTasks)]);
+    }
+
+    #[test]
+    fn a_thread_that_another_is_about_to_start_counts_already() {
+        let mut account = account();
+        account.parents.push((101, Instant::now() + Duration::from_secs(3600)));
+        assert_eq!(account.rule(Intent::NewThread, 100, SESSION, &Threads(3)), Ruling::Refuse(Reason::TooManyTasks));
+    }
+
+    #[test]
+    fn shared_mappings_add_up_by_whole_pages() {
+        let mut account = account();
+        let mut map = |length| account.rule(Intent::SharedMemory(length), 100, SESSION, &Threads(1));
+        assert_eq!(map(u64::MAX), Ruling::Refuse(Reason::TooMuchMemory));
+        assert_eq!([map(1), map(PAGE_BYTES + 1), map(1)], [PROCEED, PROCEED, Ruling::Refuse(Reason::TooMuchMemory)]);
+    }
+
+    #[test]
+    fn a_loaded_zygote_forks_once_for_each_request_and_runs_no_program() {
+        let mut zygote = ZygoteAccount::default();
+        assert_eq!(zygote.rule(Intent::NewProgram, 7, 7), PROCEED);
+        zygote.finish_loading();
+        zygote.expect_fork();
+        assert_eq!(zygote.rule(Intent::NewProcess, 7, 7), PROCEED);
+        for intent in [Intent::NewProcess, Intent::NewThread, Intent::NewProgram, Intent::Signal(1), Intent::Signal(-1)]
+        {
+            assert!(matches!(zygote.rule(intent, 7, 7), Ruling::Refuse(_)));
+        }
+    }
+}
