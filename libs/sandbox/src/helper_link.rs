@@ -28,7 +28,7 @@ pub(crate) struct HelperLink {
 /// A running keeper. Dropping this ends it, and the kernel then kills all else in its pid namespace.
 pub(crate) struct Keeper {
     _lifeline: Channel,
-    mounts: OwnedFd,
+    pub mounts: OwnedFd,
 }
 
 impl HelperLink {
@@ -99,10 +99,9 @@ impl HelperLink {
         Ok((Some(Keeper { _lifeline: lifeline, mounts }), namespaces.into()))
     }
 
-    /// Mounts a workspace in a keeper's namespace, and returns the ruleset for its sandbox if there is one.
-    pub async fn attach(&self, keeper: Option<&Keeper>, workspace: Workspace) -> Result<Option<OwnedFd>> {
-        let mounts = keeper.map(|keeper| keeper.mounts.as_fd());
-        let answer = self.ask(Request::Attach(workspace), mounts.as_slice()).await?;
+    /// See [`Request::Attach`].
+    pub async fn attach(&self, workspace: Workspace, sandbox: &[BorrowedFd<'_>]) -> Result<Option<OwnedFd>> {
+        let answer = self.ask(Request::Attach(workspace), sandbox).await?;
         let ruleset = answer.reply("attach a workspace").await?.descriptors.pop();
         // The kernel drops a descriptor that the receiver has no room for.
         if ruleset.is_none() && self.host.landlock_abi > 0 {

@@ -3,7 +3,10 @@
 use std::{fs::File, io::Read, os::fd::OwnedFd, time::Duration};
 
 use nix::time::{clock_getcpuclockid, clock_gettime};
-use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use rustix::{
+    fs::{Mode, OFlags},
+    process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal},
+};
 use tokio::io::{Interest, unix::AsyncFd};
 
 use crate::{
@@ -50,6 +53,19 @@ impl Process {
     pub fn cpu_time(&self) -> Result<Duration> {
         let clock = clock_getcpuclockid(nix::unistd::Pid::from_raw(self.pid.as_raw_pid()));
         Ok(clock.and_then(clock_gettime).step("read a process's CPU clock")?.into())
+    }
+
+    /// The entries of its folder in `/proc` that a sandbox on the `landlock` tier may read. threadpoolctl, and so
+    /// scikit-learn, needs `maps`. The whole folder would show the host's connections and mounts.
+    ///
+    /// A Landlock rule names an inode, and `/proc` makes new ones whenever its cache is trimmed. Holding these
+    /// descriptors keeps it from doing so.
+    pub fn own_entries(&self) -> Result<Vec<OwnedFd>> {
+        let hold = |name| {
+            let path = format!("/proc/{}/{name}", self.pid.as_raw_pid());
+            rustix::fs::open(&path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).step_on("open", &path)
+        };
+        ["maps", "status", "stat", "statm", "fd"].into_iter().map(hold).collect()
     }
 
     pub fn status(&self) -> Result<Status> {

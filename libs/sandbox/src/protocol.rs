@@ -73,7 +73,8 @@ pub(crate) enum Request {
     TryConfinement,
     /// The keeper answers with its [`NAMESPACES`], and lives until the channel closes.
     StartKeeper,
-    /// Comes with a sandbox's mount namespace, if it has one. The answer has a Landlock ruleset, if the kernel has Landlock.
+    /// Comes with a sandbox's mount namespace, or if it has none with its entries in `/proc`. The answer has a Landlock
+    /// ruleset, if the kernel has Landlock.
     Attach(Workspace),
 }
 

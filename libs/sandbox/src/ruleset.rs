@@ -1,6 +1,9 @@
 //! The Landlock ruleset of a zygote, and the narrower one that a sandbox applies at hand-over.
 
-use std::{os::fd::OwnedFd, path::Path};
+use std::{
+    os::fd::{AsFd, OwnedFd},
+    path::Path,
+};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
@@ -8,6 +11,7 @@ use landlock::{
 };
 
 use nix::errno::Errno;
+use rustix::fs::{FileType, fstat};
 
 use crate::{
     Jail, WorkspaceAccess,
@@ -113,9 +117,14 @@ impl Rules {
 
     pub fn allow(&mut self, path: impl AsRef<Path>, grant: Grant) -> Result<()> {
         let target = PathFd::new(&path).step_on("open", &path)?;
-        let possible = if path.as_ref().is_dir() { AccessFs::from_all } else { AccessFs::from_file };
+        self.allow_open(target, grant)
+    }
+
+    pub fn allow_open(&mut self, target: impl AsFd, grant: Grant) -> Result<()> {
+        let kind = FileType::from_raw_mode(fstat(&target).step("inspect the target of a Landlock rule")?.st_mode);
+        let possible = if kind == FileType::Directory { AccessFs::from_all } else { AccessFs::from_file };
         let rule = PathBeneath::new(target, grant.rights() & possible(self.abi));
-        (&mut self.ruleset).add_rule(rule).step_on("add a Landlock rule for", &path).map(drop)
+        (&mut self.ruleset).add_rule(rule).step("add a Landlock rule").map(drop)
     }
 
     pub fn finish(self) -> Result<OwnedFd> {

@@ -84,6 +84,7 @@ impl Unborn {
         Ok(Sandbox {
             exit: helper.exits.expect(reapers_pid),
             ward: supervisor.adopt(pid),
+            proc_entries: if keeper.is_none() { process.own_entries()? } else { Vec::new() },
             overhead: Overhead { data_bytes: status.bytes("VmData")?, private_bytes: status.private_bytes()? },
             idle: Usage { cpu: Duration::ZERO, peak_rss_bytes: status.bytes("VmRSS")? },
             streams: Some(streams),
@@ -124,6 +125,7 @@ pub struct Sandbox {
     process: Process,
     exit: oneshot::Receiver<Ending>,
     ward: Ward,
+    proc_entries: Vec<OwnedFd>,
     overhead: Overhead,
     /// What it had used before it was given a job.
     idle: Usage,
@@ -145,7 +147,8 @@ impl Sandbox {
         // Not read earlier: the clock of a process that is still running lags behind.
         self.idle.cpu = self.process.cpu_time()?;
         self.ward.allow(limits, &workspace);
-        let ruleset = self.helper.attach(self.keeper.as_ref(), workspace).await?;
+        let own = self.keeper.iter().map(|keeper| &keeper.mounts).chain(&self.proc_entries);
+        let ruleset = self.helper.attach(workspace, &own.map(AsFd::as_fd).collect::<Vec<_>>()).await?;
 
         let message = [&(job.len() as u64).to_le_bytes(), job].concat();
         let ruleset: Vec<_> = ruleset.iter().map(AsFd::as_fd).collect();

@@ -36,8 +36,16 @@ pub(super) fn by_mounting(workspace: &Workspace, sandbox_mounts: &OwnedFd, landl
 }
 
 /// Returns the ruleset that narrows a sandbox from every workspace to this one.
-pub(super) fn by_ruleset(workspace: &Workspace, jail: &Jail, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
+pub(super) fn by_ruleset(
+    workspace: &Workspace,
+    proc_entries: &[OwnedFd],
+    jail: &Jail,
+    landlock_abi: u8,
+) -> Result<Vec<OwnedFd>> {
     let mut rules = Rules::for_jail(landlock_abi, jail)?;
+    for entry in proc_entries {
+        rules.allow_open(entry, Grant::Read)?;
+    }
     for folder in workspace.folders() {
         rules.allow(folder, workspace.access.into())?;
     }

@@ -149,7 +149,7 @@ impl<'a> Helper<'a> {
                 return namespaces::enter_mounts(&mounts.host);
             }
             (Request::Attach(workspace), None) => {
-                answer.reply(attach::by_ruleset(&workspace, jail, host.landlock_abi));
+                answer.reply(attach::by_ruleset(&workspace, &attached.descriptors, jail, host.landlock_abi));
                 Ok(())
             }
         };

@@ -81,6 +81,9 @@ fn confine(executable: &Path, Setup { host, jail }: &Setup, jail_mounts: Option<
 fn enter_ruleset(jail: &Jail, landlock_abi: u8) -> Result<()> {
     let mut rules = Rules::for_jail(landlock_abi, jail)?;
     jail.workspace_roots.iter().try_for_each(|root| rules.allow(root, Grant::Write))?;
+    // So that each fork can be left a few entries of its own. Landlock keeps the zygote from other processes' memory,
+    // environment and descriptors even so.
+    rules.allow("/proc", Grant::Read)?;
     rules.enforce()?;
     // Under `no_new_privs`, which Landlock has just set, not even uid 0 gets them back from `execve`.
     privileges::keep_only(CapabilitySet::empty())?;
