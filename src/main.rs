@@ -8,6 +8,7 @@ mod services;
 mod settings;
 mod signals;
 mod text_file;
+mod transport;
 
 use std::{
     fmt::Display,

@@ -2,17 +2,14 @@
 
 use clap::Args;
 use coilpen_gateway::{Peer, Peers};
-use coilpen_proto::Link;
 use tonic::service::Routes;
 use tonic_health::ServingStatus;
 
 use crate::{
     listener::Listener,
     services::{self, AllInOne, AllInOneSettings, DataDir, Warming},
-    settings::{
-        self,
-        address::{self, ServiceUrl},
-    },
+    settings::{self, address},
+    transport::{access::Access, dial::Dialer, secret::ServiceSecret},
 };
 
 #[derive(Args)]
@@ -28,9 +25,9 @@ pub struct AllArgs {
 }
 
 pub async fn all(args: AllArgs) -> anyhow::Result<()> {
-    let listener = Listener::bind(args.listening, address::GATEWAY).await?;
+    let listener = Listener::bind(&args.listening, address::GATEWAY).await?;
     let services = AllInOne::start(args.services, args.capacity, Warming::BeforeServing).await?;
-    listener.serve(services.gateway.routes(), services.drain(args.draining.drain_timeout)).await?;
+    listener.serve(services.gateway.routes(), Access::Anyone, services.drain(args.draining.drain_timeout)).await?;
     services.close().await;
     Ok(())
 }
@@ -39,6 +36,10 @@ pub async fn all(args: AllArgs) -> anyhow::Result<()> {
 pub struct GatewayArgs {
     #[command(flatten)]
     listening: settings::Listening,
+    #[command(flatten)]
+    secret: settings::Secret,
+    #[command(flatten)]
+    trust: settings::Trust,
     #[command(flatten)]
     data: settings::Data,
     #[command(flatten)]
@@ -52,7 +53,10 @@ pub struct GatewayArgs {
 }
 
 pub async fn gateway(args: GatewayArgs) -> anyhow::Result<()> {
-    let listener = Listener::bind(args.listening, address::GATEWAY).await?;
+    let listener = Listener::bind(&args.listening, address::GATEWAY).await?;
+    let secret = ServiceSecret::load(&args.secret, &args.data)?;
+    let dialer = Dialer { trust: &args.trust, plaintext: args.listening.plaintext };
+    let link_to = |url| dialer.peer(url, &secret);
     let peers = Peers {
         policy: link_to(&args.peers.policy_url)?,
         env_manager: link_to(&args.env_manager.env_manager_url)?,
@@ -60,7 +64,7 @@ pub async fn gateway(args: GatewayArgs) -> anyhow::Result<()> {
     };
     let data = DataDir::create(&args.data)?;
     let (gateway, store) = services::start_gateway(&data, args.gateway, Warming::BeforeServing, peers).await?;
-    listener.serve(gateway.routes(), gateway.drain(args.draining.drain_timeout)).await?;
+    listener.serve(gateway.routes(), Access::Anyone, gateway.drain(args.draining.drain_timeout)).await?;
     store.close().await;
     Ok(())
 }
@@ -69,17 +73,26 @@ pub async fn gateway(args: GatewayArgs) -> anyhow::Result<()> {
 pub struct PolicyArgs {
     #[command(flatten)]
     listening: settings::Listening,
+    #[command(flatten)]
+    secret: settings::Secret,
+    #[command(flatten)]
+    data: settings::Data,
 }
 
 pub async fn policy(args: PolicyArgs) -> anyhow::Result<()> {
-    let listener = Listener::bind(args.listening, address::POLICY).await?;
-    serve_with_health(listener, coilpen_policy::routes(), async {}).await
+    let listener = Listener::bind(&args.listening, address::POLICY).await?;
+    let secret = ServiceSecret::load(&args.secret, &args.data)?;
+    serve_inner(listener, secret, coilpen_policy::routes(), async {}).await
 }
 
 #[derive(Args)]
 pub struct ExecutorArgs {
     #[command(flatten)]
     listening: settings::Listening,
+    #[command(flatten)]
+    secret: settings::Secret,
+    #[command(flatten)]
+    trust: settings::Trust,
     #[command(flatten)]
     data: settings::Data,
     #[command(flatten)]
@@ -95,17 +108,21 @@ pub struct ExecutorArgs {
 }
 
 pub async fn executor(args: ExecutorArgs) -> anyhow::Result<()> {
-    let listener = Listener::bind(args.listening, address::EXECUTOR).await?;
+    let listener = Listener::bind(&args.listening, address::EXECUTOR).await?;
+    let secret = ServiceSecret::load(&args.secret, &args.data)?;
     let data = DataDir::create(&args.data)?;
-    let env_manager = link_to(&args.env_manager.env_manager_url)?;
+    let dialer = Dialer { trust: &args.trust, plaintext: args.listening.plaintext };
+    let env_manager = dialer.peer(&args.env_manager.env_manager_url, &secret)?;
     let executor = services::start_executor(&data, &args.builds, args.executor, args.capacity, env_manager).await?;
-    serve_with_health(listener, executor.routes(), executor.drain(args.draining.drain_timeout)).await
+    serve_inner(listener, secret, executor.routes(), executor.drain(args.draining.drain_timeout)).await
 }
 
 #[derive(Args)]
 pub struct EnvManagerArgs {
     #[command(flatten)]
     listening: settings::Listening,
+    #[command(flatten)]
+    secret: settings::Secret,
     #[command(flatten)]
     data: settings::Data,
     #[command(flatten)]
@@ -115,22 +132,23 @@ pub struct EnvManagerArgs {
 }
 
 pub async fn env_manager(args: EnvManagerArgs) -> anyhow::Result<()> {
-    let listener = Listener::bind(args.listening, address::ENV_MANAGER).await?;
+    let listener = Listener::bind(&args.listening, address::ENV_MANAGER).await?;
+    let secret = ServiceSecret::load(&args.secret, &args.data)?;
     let env_manager = services::open_env_manager(&DataDir::create(&args.data)?, &args.builds, args.env_manager)?;
-    serve_with_health(listener, env_manager.routes(), async {}).await
-}
-
-/// Connects at the first call and again after any break, so the services may start and restart in any order.
-fn link_to(url: &ServiceUrl) -> anyhow::Result<Link> {
-    Ok(Link::remote(url.endpoint()?.connect_lazy()))
+    serve_inner(listener, secret, env_manager.routes(), async {}).await
 }
 
 /// An inner service is healthy from its start until it drains. The gateway reports its own health.
-async fn serve_with_health(listener: Listener, routes: Routes, drain: impl Future<Output = ()>) -> anyhow::Result<()> {
+async fn serve_inner(
+    listener: Listener,
+    secret: ServiceSecret,
+    routes: Routes,
+    drain: impl Future<Output = ()>,
+) -> anyhow::Result<()> {
     let (reporter, health) = tonic_health::server::health_reporter();
     let drain = async {
         reporter.set_service_status("", ServingStatus::NotServing).await;
         drain.await;
     };
-    listener.serve(routes.add_service(health), drain).await
+    listener.serve(routes.add_service(health), Access::Services(secret), drain).await
 }

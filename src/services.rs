@@ -36,6 +36,10 @@ impl DataDir {
         Ok(Self(path))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn admin_token_file(&self, settings: &settings::Gateway) -> anyhow::Result<PathBuf> {
         self.unless_set(settings.admin_token_file.as_deref(), "admin.token")
     }

@@ -12,7 +12,7 @@ pub mod requirements;
 use std::{env, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use address::ServiceUrl;
-use clap::{Args, ValueEnum, ValueHint};
+use clap::{ArgAction, Args, ValueEnum, ValueHint, builder::BoolishValueParser};
 use requirements::Requirements;
 
 pub const HEADING: &str = "Settings";
@@ -34,6 +34,45 @@ pub struct Listening {
     /// Where to serve gRPC; port 0 takes any free port [default: 127.0.0.1, on the service's own port]
     #[arg(long, value_name = "HOST:PORT")]
     pub listen: Option<address::ListenAddress>,
+    /// Serve TLS with this certificate and its issuers, in PEM. It is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert_file: Option<PathBuf>,
+    /// The certificate's private key, in PEM and not encrypted
+    #[arg(long, value_name = "FILE")]
+    pub tls_key_file: Option<PathBuf>,
+    /// A second port that serves only gRPC health, without TLS, for probes that have none
+    #[arg(long, value_name = "HOST:PORT")]
+    pub health_listen: Option<address::ListenAddress>,
+    #[command(flatten)]
+    pub plaintext: Plaintext,
+}
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = HEADING)]
+pub struct Plaintext {
+    /// Allow connections beyond loopback without TLS, where the network can read credentials and code
+    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true")]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, value_parser = BoolishValueParser::new())]
+    pub allow_plaintext: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Trust {
+    /// The authorities to trust for https:// URLs, in PEM [default: the system's]
+    #[arg(long, value_name = "FILE")]
+    pub tls_ca_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct Secret {
+    /// The secret that the services share. Other users can read a flag, so prefer the variable or a file
+    #[arg(long, value_name = "SECRET", conflicts_with = "service_secret_file", allow_hyphen_values = true)]
+    pub service_secret: Option<String>,
+    /// A file that holds that secret [default: service.secret in the data folder, which the first start writes]
+    #[arg(long, value_name = "FILE", conflicts_with = "service_secret")]
+    pub service_secret_file: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -168,6 +207,10 @@ pub struct Client {
     /// A file that holds the token [default: the operator's token, if the server is on this machine]
     #[arg(long, value_name = "FILE", conflicts_with = "token")]
     pub token_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub trust: Trust,
+    #[command(flatten)]
+    pub plaintext: Plaintext,
 }
 
 pub fn path_in_variable(name: &str) -> Option<PathBuf> {

@@ -5,8 +5,14 @@ use std::{
     task::{Context, Poll},
 };
 
-use tonic::{Status, body::Body, service::Routes, transport::Channel};
+use http::{HeaderValue, header::AUTHORIZATION};
+use tonic::{ConnectError, Status, body::Body, service::Routes, transport::Channel};
 use tower::{Service, ServiceExt, util::BoxCloneSyncService};
+
+use crate::status::{internal_reason, reason_of};
+
+const SECRETS_DIFFER: &str = "Coilpen's own services hold different secrets; the operator must give them all one data \
+                              folder, or the same service_secret or service_secret_file";
 
 type Inner = BoxCloneSyncService<http::Request<Body>, http::Response<Body>, Status>;
 
@@ -27,6 +33,27 @@ impl Link {
     /// Reaches services over a connection.
     pub fn remote(channel: Channel) -> Self {
         Self(Inner::new(channel.map_err(|error| Status::from_error(Box::new(error)))))
+    }
+
+    /// Reaches an inner service over a connection, with the service secret in `authorization`.
+    ///
+    /// A refusal of the secret comes back as a failure to connect. As with one, the peer did nothing and may yet
+    /// recover; and an UNAUTHENTICATED that was passed on would tell a user that their own token is bad.
+    pub fn peer(channel: Channel, authorization: HeaderValue) -> Self {
+        let link = Self::remote(channel).map_request(move |mut request: http::Request<Body>| {
+            request.headers_mut().insert(AUTHORIZATION, authorization.clone());
+            request
+        });
+        Self(Inner::new(link.map_result(|answer| answer.and_then(unless_refused))))
+    }
+}
+
+fn unless_refused(response: http::Response<Body>) -> Result<http::Response<Body>, Status> {
+    match Status::from_header_map(response.headers()).as_ref().and_then(reason_of).as_deref() {
+        Some(internal_reason::SERVICE_SECRET_REFUSED) => {
+            Err(Status::from_error(Box::new(ConnectError(SECRETS_DIFFER.into()))))
+        }
+        _ => Ok(response),
     }
 }
 

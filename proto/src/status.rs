@@ -24,6 +24,8 @@ pub mod internal_reason {
     pub const BUILD_NOT_FOUND: &str = "BUILD_NOT_FOUND";
     /// The build could not be made. The message says why.
     pub const BUILD_FAILED: &str = "BUILD_FAILED";
+    /// The call lacks the secret that the services share, and was not read.
+    pub const SERVICE_SECRET_REFUSED: &str = "SERVICE_SECRET_REFUSED";
 }
 
 fn details(reason: &str) -> ErrorDetails {

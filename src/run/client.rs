@@ -16,6 +16,7 @@ use crate::{
     services::{AllInOneSettings, DataDir},
     settings::{self, address::ServiceUrl},
     text_file,
+    transport::dial::Dialer,
 };
 
 /// How long calls are tried again: enough for a server to restart.
@@ -72,8 +73,8 @@ impl Client {
             }
             (None, None) => bail!(needs_token()),
         };
-        let channel = url.endpoint()?.connect().await.with_context(|| format!("cannot reach {url}"))?;
-        Self::new(Link::remote(channel), &token)
+        let dialer = Dialer { trust: &settings.trust, plaintext: settings.plaintext };
+        Self::new(dialer.gateway(url).await?, &token)
     }
 
     pub fn executions(&self) -> ExecutionServiceClient<Link> {

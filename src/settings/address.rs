@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr, str::FromStr, time::Duration};
 
-use tonic::transport::{ClientTlsConfig, Endpoint, Uri};
+use tonic::transport::Uri;
 
 pub const GATEWAY: &str = "127.0.0.1:7420";
 pub const POLICY: &str = "127.0.0.1:7421";
@@ -11,7 +11,6 @@ pub const ENV_MANAGER: &str = "127.0.0.1:7423";
 
 /// A peer that vanishes without closing its connections is noticed within two of these.
 pub const KEEPALIVE: Duration = Duration::from_secs(20);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A host and a port. The host may be a name, which is looked up when it is bound.
 #[derive(Clone, Debug)]
@@ -54,21 +53,22 @@ impl FromStr for ServiceUrl {
 }
 
 impl ServiceUrl {
-    pub fn endpoint(&self) -> Result<Endpoint, tonic::transport::Error> {
-        let endpoint = Endpoint::from(self.0.clone())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(KEEPALIVE)
-            .keep_alive_timeout(KEEPALIVE)
-            .keep_alive_while_idle(true);
-        match self.0.scheme_str() {
-            Some("https") => endpoint.tls_config(ClientTlsConfig::new().with_native_roots()),
-            _ => Ok(endpoint),
-        }
+    pub fn uri(&self) -> Uri {
+        self.0.clone()
+    }
+
+    pub fn has_tls(&self) -> bool {
+        self.0.scheme_str() == Some("https")
+    }
+
+    /// A name or an address, without brackets.
+    pub fn host(&self) -> &str {
+        self.0.host().unwrap_or_default().trim_matches(['[', ']'])
     }
 
     pub fn is_loopback(&self) -> bool {
-        let host = self.0.host().unwrap_or_default();
-        host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+        self.host().eq_ignore_ascii_case("localhost")
+            || self.host().parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback())
     }
 }
 

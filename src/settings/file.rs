@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use clap::{Arg, Command, ValueHint};
 use toml::{Spanned, Value};
 
@@ -26,14 +26,18 @@ pub fn read(path: &Path, command: &Command) -> anyhow::Result<Vec<Given>> {
 }
 
 fn parse(text: &str, path: &Path, command: &Command) -> anyhow::Result<Vec<Given>> {
-    let table: BTreeMap<Spanned<String>, Value> =
-        toml::from_str(text).with_context(|| format!("{} is not valid TOML", path.display()))?;
+    let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    // The parser's full message quotes the line, which may hold a secret.
+    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text).map_err(|error| {
+        let line = line_at(error.span().unwrap_or_default().start);
+        anyhow!("line {line} of {} is not valid TOML: {}", path.display(), error.message())
+    })?;
     let settings = layers::all_settings(command);
     let folder = path.parent().unwrap_or(Path::new(""));
 
     let mut values = Vec::new();
     for (key, value) in table {
-        let line = text[..key.span().start].matches('\n').count() + 1;
+        let line = line_at(key.span().start);
         let key = key.into_inner();
         let origin = format!("`{key}` on line {line} of {}", path.display());
         let Some(setting) = settings.iter().find(|setting| setting.get_id() == &key) else {
@@ -60,10 +64,12 @@ fn advice(key: &str, value: &Value, settings: &[&Arg]) -> String {
 fn as_flag_value(value: Value, setting: &Arg, folder: &Path) -> anyhow::Result<OsString> {
     let takes_list = setting.get_value_parser().type_id() == TypeId::of::<Requirements>();
     let takes_path = setting.get_value_parser().type_id() == TypeId::of::<PathBuf>();
+    let is_switch = setting.get_value_parser().type_id() == TypeId::of::<bool>();
     Ok(match value {
         Value::String(text) if takes_path => locate(&text, setting.get_value_hint(), folder).into(),
         Value::String(text) => text.into(),
         Value::Integer(_) | Value::Float(_) if !takes_path && !takes_list => value.to_string().into(),
+        Value::Boolean(on) if is_switch => on.to_string().into(),
         Value::Array(items) if takes_list => {
             let items: Option<Vec<_>> = items.iter().map(Value::as_str).collect();
             items.context("each item must be a string")?.join("\n").into()
@@ -109,6 +115,12 @@ mod tests {
         assert_eq!(first_value("pool_size = 1_000").unwrap(), "1000");
         assert_eq!(first_value("drain_timeout = 1.5").unwrap(), "1.5");
         assert_eq!(first_value("default_requirements = ['six', 'numpy>=2,<3']").unwrap(), "six\nnumpy>=2,<3");
+    }
+
+    #[test]
+    fn a_line_that_does_not_parse_is_not_quoted() {
+        let error = first_value("\nservice_secret = hunter2").unwrap_err();
+        assert!(error.starts_with("line 2 of") && !error.contains("hunter2"), "{error}");
     }
 
     #[test]

@@ -71,6 +71,8 @@ impl Home {
             .env("XDG_CONFIG_HOME", self.path().join("config"))
             .env("XDG_DATA_HOME", self.path().join("share"))
             .env("COILPEN_DATA_DIR", self.data_dir())
+            // Services with data folders of their own must be given one. The folder's name makes it this test's alone.
+            .env("COILPEN_SERVICE_SECRET", hex::encode(self.path().as_os_str().as_encoded_bytes()))
             // Shared between tests and kept between runs of the suite, so that each environment is built once.
             .env("COILPEN_BUILDS_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds"))
             .env("COILPEN_DEFAULT_REQUIREMENTS", "six")

@@ -1,0 +1,9 @@
+//! What protects a connection: TLS, and the secret that the services share.
+
+pub mod access;
+pub mod certificate;
+pub mod dial;
+pub mod handshake;
+mod pem;
+pub mod secret;
+mod throttle;
