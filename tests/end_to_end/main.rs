@@ -17,4 +17,5 @@ mod recovery;
 mod results;
 mod settings;
 mod streams;
+mod transport;
 mod workspaces;
