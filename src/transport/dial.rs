@@ -85,8 +85,12 @@ fn authorities(path: &Path) -> anyhow::Result<Vec<TrustAnchor<'static>>> {
 
 /// The next step for the failures whose wording helps least. It goes by the text, as some have no public type.
 fn advice(cause: &str) -> &'static str {
-    const ADVICE: [(&str, &str); 3] = [
-        ("UnknownIssuer", "; pass --tls-ca-file with the certificate of the authority that signed the server's"),
+    const UNTRUSTED: &str = "; pass --tls-ca-file with the certificate of the authority that signed the server's";
+    const ADVICE: [(&str, &str); 5] = [
+        ("UnknownIssuer", UNTRUSTED),
+        // These two come when a trusted authority has the same name as the real one, as with `CN=localhost`.
+        ("BadSignature", UNTRUSTED),
+        ("UnsupportedSignatureAlgorithmForPublicKey", UNTRUSTED),
         ("CaUsedAsEndEntity", "; the server presents an authority's certificate, and needs one made with CA:FALSE"),
         ("InvalidContentType", "; the server seems to have no TLS"),
     ];

@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SignatureAlgorithm};
 use tokio::net::TcpStream;
 use tokio_rustls::{
     TlsConnector,
@@ -18,7 +18,10 @@ use crate::harness::{Home, Server, unique};
 pub const SERVE_TLS: [&str; 4] = ["--tls-cert-file", "tls/cert.pem", "--tls-key-file", "tls/key.pem"];
 pub const TRUST: [&str; 2] = ["--tls-ca-file", "tls/ca.pem"];
 
-pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+pub struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    params: CertificateParams,
+}
 
 /// A certificate and its key, in PEM.
 pub struct Pair {
@@ -28,11 +31,21 @@ pub struct Pair {
 
 impl Authority {
     pub fn new() -> Self {
-        Self(CertifiedIssuer::self_signed(authority_params(), KeyPair::generate().unwrap()).unwrap())
+        Self::root(authority_params(), KeyPair::generate().unwrap())
+    }
+
+    /// Another authority with the same name.
+    pub fn namesake(&self, algorithm: &'static SignatureAlgorithm) -> Self {
+        Self::root(self.params.clone(), KeyPair::generate_for(algorithm).unwrap())
+    }
+
+    fn root(params: CertificateParams, key: KeyPair) -> Self {
+        Self { issuer: CertifiedIssuer::self_signed(params.clone(), key).unwrap(), params }
     }
 
     pub fn intermediate(&self) -> Self {
-        Self(CertifiedIssuer::signed_by(authority_params(), KeyPair::generate().unwrap(), &self.0).unwrap())
+        let (params, key) = (authority_params(), KeyPair::generate().unwrap());
+        Self { issuer: CertifiedIssuer::signed_by(params.clone(), key, &self.issuer).unwrap(), params }
     }
 
     /// A new authority, with a pair for this machine in the folder `tls`.
@@ -44,11 +57,11 @@ impl Authority {
     }
 
     pub fn pem(&self) -> String {
-        self.0.pem()
+        self.issuer.pem()
     }
 
     pub fn own_pair(&self) -> Pair {
-        Pair { cert: self.pem(), key: self.0.key().serialize_pem() }
+        Pair { cert: self.pem(), key: self.issuer.key().serialize_pem() }
     }
 
     pub fn issue(&self) -> Pair {
@@ -59,10 +72,10 @@ impl Authority {
         let mut params = CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()]).unwrap();
         adjust(&mut params);
         let key = KeyPair::generate().unwrap();
-        Pair { cert: params.signed_by(&key, &self.0).unwrap().pem(), key: key.serialize_pem() }
+        Pair { cert: params.signed_by(&key, &self.issuer).unwrap().pem(), key: key.serialize_pem() }
     }
 
-    /// One connection, which a break does not replace unless the server still has this authority's certificate.
+    /// A channel that trusts this authority alone.
     pub async fn channel(&self, server: &Server) -> Channel {
         let tls = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(self.pem()));
         let endpoint = Endpoint::from_shared(url("https://127.0.0.1", server)).unwrap();
@@ -72,7 +85,7 @@ impl Authority {
     /// A full handshake that trusts this authority alone.
     pub async fn handshake(&self, server: &Server, protocols: &[&str]) -> io::Result<TlsStream<TcpStream>> {
         let mut roots = RootCertStore::empty();
-        roots.add(self.0.der().clone()).unwrap();
+        roots.add(self.issuer.der().clone()).unwrap();
         #[expect(deprecated, reason = "ring is the one provider in the build")]
         let builder = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()));
         let mut config =

@@ -53,6 +53,8 @@ async fn run_says_what_is_wrong_with_a_certificate() {
         (authority.issue_with(|params| drop(params.subject_alt_names.remove(0))), "not valid for name \"localhost\""),
         (authority.issue_with(|params| params.not_after = rcgen::date_time_ymd(2001, 1, 1)), "expired"),
         (authority.own_pair(), "CA:FALSE"),
+        (authority.namesake(&rcgen::PKCS_ECDSA_P256_SHA256).issue(), "pass --tls-ca-file"),
+        (authority.namesake(&rcgen::PKCS_ED25519).issue(), "pass --tls-ca-file"),
     ] {
         pair.write(&home, "tls");
         let server = start(&home, "serve");
