@@ -161,6 +161,7 @@ mod tests {
         let memory = Memory { machine: Machine::under(root.path()), reserve_bytes: 64 * MIB, ..with_budget(u64::MAX) };
         let share = memory.admit("first").await.unwrap();
         leave(1 << 10);
+        sleep(LOOK_EVERY).await;
         assert!(memory.admit("second").await.is_none());
         assert!(!share.must_yield(MIB) && share.must_yield(100 * MIB));
     }
