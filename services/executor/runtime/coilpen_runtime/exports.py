@@ -19,7 +19,6 @@ _SKIPPED_TEXT_BYTES = 240
 _SMALL_BYTES = 4096
 
 _NOT_DATA = (
-    (ModuleType, "is a module"),
     (type, "is a class"),
     ((FunctionType, BuiltinFunctionType, MethodType), "is a function"),
 )
@@ -59,12 +58,12 @@ class Exports:
             raise ExportError(ValueError(message), "result_size") from None
         self.non_finite |= writer.non_finite
 
-    def add_variables(self, namespace: dict[str, object], prebound: dict[str, object], budget: int) -> None:
-        """Convert each public variable that can be, and name the rest. `prebound` is what the runtime imported."""
+    def add_variables(self, namespace: dict[str, object], budget: int) -> None:
+        """Convert each public variable that can be, and name the rest. Modules are passed over in silence."""
         public = {
             name: value
             for name, value in list(namespace.items())
-            if type(name) is str and not name.startswith("_") and not (name in prebound and prebound[name] is value)
+            if type(name) is str and not name.startswith("_") and not issubclass(type(value), ModuleType)
         }
         members: dict[str, bytes] = {}
         reasons: dict[str, str] = {}

@@ -53,21 +53,18 @@ def bind_variables(namespace: dict[str, object], variables_json: str) -> None:
         namespace[name] = value
 
 
-def bind_modules(namespace: dict[str, object], libraries: list[str], preloaded_names: list[str]) -> dict[str, object]:
-    """Import and bind what the code uses without importing it. Return those bindings."""
-    bound: dict[str, object] = {}
+def bind_modules(namespace: dict[str, object], libraries: list[str], preloaded_names: list[str]) -> None:
+    """Import and bind what the code uses without importing it."""
     # Unlike `import_module`, `__import__` keeps importlib's frames out of a traceback.
     for library in libraries:
-        bound[library.partition(".")[0]] = __import__(library)
+        namespace[library.partition(".")[0]] = __import__(library)
     for name in preloaded_names:
         if name not in namespace:
             try:
-                bound[name] = __import__(name)
+                namespace[name] = __import__(name)
             except ModuleNotFoundError as missing:
                 if missing.name != name:
                     raise
-    namespace.update(bound)
-    return bound
 
 
 def _parse(text: str) -> object:

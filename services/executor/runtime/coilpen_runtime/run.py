@@ -14,7 +14,7 @@ from .exports import IMPLICIT_BYTES, ExportError, Exports
 from .namespace import bind_modules, bind_variables, identifier, new_main
 from .pristine import BUILTINS
 from .text import clip, message_of
-from .tracebacks import describe
+from .tracebacks import MESSAGE_BYTES, describe
 from .values import FRAMES_NEEDED
 
 __builtins__ = BUILTINS
@@ -43,9 +43,9 @@ class Job(NamedTuple):
 class Report(NamedTuple):
     """What came of a job. An empty `result_json` or `variables_json` means none.
 
-    `summary` always has `ending` (completed, raised, exited, export_failed or syntax), `exit_code`, `skipped` and
-    `non_finite`. Unless the job completed it has `error`, and may have `limit` and `errno`. After a syntax error it has
-    `line` and `text`.
+    `summary` always has `ending` (completed, raised, exited, export_failed, syntax or unprepared), `exit_code`,
+    `skipped` and `non_finite`. With the last two endings, none of the code has run. Unless the job completed it has
+    `error`, and may have `limit` and `errno`. After a syntax error it has `line` and `text`.
     """
 
     summary: dict[str, object]
@@ -54,20 +54,36 @@ class Report(NamedTuple):
 
 
 def run(job: Job) -> Report:
-    """Run the job, and wind up after it as CPython would. Never raises. Call it once in a process."""
+    """Run the job, and wind up after it. Never raises. Call it once in a process."""
     namespace: dict[str, object] = {}
+    started = False
     try:
         main = new_main()
         namespace = vars(main)
         sys.modules["__main__"] = main
         sys.argv = [source.FILENAME]
         shutdown.disown_exit_handlers()
-        report = _run(job, namespace)
+        source.register(job.code)
+        try:
+            program = source.compiled(job.code)
+        except Exception as error:  # Null bytes and too deep a nesting are refused with other types than SyntaxError.
+            report = _syntax_failure(error, job)
+        else:
+            return_var = identifier(job.return_var)
+            _prepare(job, namespace)
+            started = True
+            report = _run(job, program, return_var, namespace)
     except BaseException as error:
-        # The code's signal handlers and threads can raise, or take the last of the memory, at any point.
-        report = _OUT_OF_MEMORY if isinstance(error, MemoryError) else _failure("raised", 1, error, job)
-    try:  # noqa: SIM105 - `suppress` is Python code, which patched builtins would reach
-        shutdown.finish(namespace)
+        if started:
+            # The code's signal handlers and threads can raise, or take the last of the memory, at any point.
+            report = _OUT_OF_MEMORY if isinstance(error, MemoryError) else _failure("raised", 1, error, job)
+        else:
+            report = _failure("unprepared", 1, error, job)
+    try:
+        if report.summary["ending"] == "completed":
+            shutdown.finish(namespace)
+        else:
+            shutdown.finish_without_waiting(namespace)
     except BaseException:
         pass  # As in CPython, nothing that goes wrong this late changes the outcome.
     return report
@@ -80,9 +96,9 @@ def rehearse(code: str) -> None:
     try:
         source.register(code)
         program = source.compiled(code)
-        prebound = _prepare(job, namespace)
+        _prepare(job, namespace)
         exec(program, namespace)
-        _export(job, "", namespace, prebound)
+        _export(job, "", namespace)
     except ExportError as failed:
         raise failed.error from None
     finally:
@@ -90,30 +106,21 @@ def rehearse(code: str) -> None:
         namespace.clear()
 
 
-def _run(job: Job, namespace: dict[str, object]) -> Report:
-    source.register(job.code)
+def _run(job: Job, program: CodeType, return_var: str, namespace: dict[str, object]) -> Report:
     try:
-        program = source.compiled(job.code)
-    except Exception as error:  # Null bytes and too deep a nesting are refused with other types than SyntaxError.
-        return _syntax_failure(error, job)
-
-    prebound: dict[str, object] = {}
-    return_var = job.return_var
-    failure = None
-    try:
-        return_var = identifier(return_var)
-        prebound = _prepare(job, namespace)
         _execute(program, namespace)
     except SystemExit as request:
         failure = _exit_failure(request, job)
+        if failure is not None:
+            return failure
     except BaseException as error:
-        failure = _failure("raised", 1, error, job)
+        return _failure("raised", 1, error, job)
+    # Only after a success, when a thread may yet add to the result. After a failure it may be waiting for work that
+    # will never come, and the timeout would hide the error.
     shutdown.join_threads()
-    if failure is not None:
-        return failure
 
     try:
-        return _export(job, return_var, namespace, prebound)
+        return _export(job, return_var, namespace)
     except ExportError as failed:
         failure = _failure("export_failed", 0, failed.error, job)
         if failed.limit:
@@ -123,9 +130,9 @@ def _run(job: Job, namespace: dict[str, object]) -> Report:
         return _failure("export_failed", 0, error, job)
 
 
-def _prepare(job: Job, namespace: dict[str, object]) -> dict[str, object]:
+def _prepare(job: Job, namespace: dict[str, object]) -> None:
     bind_variables(namespace, job.variables_json)
-    return bind_modules(namespace, job.libraries, job.preloaded_names)
+    bind_modules(namespace, job.libraries, job.preloaded_names)
 
 
 def _execute(program: CodeType, namespace: dict[str, object]) -> None:
@@ -140,14 +147,14 @@ def _execute(program: CodeType, namespace: dict[str, object]) -> None:
             setrecursionlimit(FRAMES_NEEDED)
 
 
-def _export(job: Job, return_var: str, namespace: dict[str, object], prebound: dict[str, object]) -> Report:
+def _export(job: Job, return_var: str, namespace: dict[str, object]) -> Report:
     exports = Exports()
     if return_var or "result" in namespace:
         exports.add_result(namespace, return_var or "result", job.result_bytes)
     if job.all_variables:
-        exports.add_variables(namespace, prebound, job.result_bytes - len(exports.result_json))
+        exports.add_variables(namespace, job.result_bytes - len(exports.result_json))
     elif not exports.result_json:
-        exports.add_variables(namespace, prebound, min(job.result_bytes, IMPLICIT_BYTES))
+        exports.add_variables(namespace, min(job.result_bytes, IMPLICIT_BYTES))
     summary = _summary("completed", 0, skipped=exports.skipped, non_finite=exports.non_finite)
     return Report(summary, exports.result_json, exports.variables_json)
 
@@ -164,7 +171,7 @@ def _failure(ending: str, exit_code: int, error: BaseException, job: Job) -> Rep
         # Diagnosis reads the frames that describing removes.
         summary = _summary(ending, exit_code, **diagnose(error), error=describe(error))
     except MemoryError:
-        return _OUT_OF_MEMORY
+        return _OUT_OF_MEMORY_UNPREPARED if ending == "unprepared" else _OUT_OF_MEMORY
     except BaseException:
         # The exception's class has broken even the attributes that every exception has.
         summary = _summary(ending, exit_code, error=describe(RuntimeError("an exception could not be described")))
@@ -194,7 +201,11 @@ def _syntax_failure(error: Exception, job: Job) -> Report:
     if isinstance(error, SyntaxError) and text and not error.text:
         # Errors found after parsing come without their line, which the compiler looks for in a file.
         error.text = text
-    summary = _summary("syntax", 1, error=describe(error), line=number, text=clip(text.rstrip("\n"), _LINE_BYTES))
+    described = describe(error)
+    if isinstance(error, SyntaxError):
+        # `str` appends the location, which the summary gives apart.
+        described["message"] = clip(error.msg, MESSAGE_BYTES)
+    summary = _summary("syntax", 1, error=described, line=number, text=clip(text.rstrip("\n"), _LINE_BYTES))
     return Report(summary, b"", b"")
 
 
@@ -204,3 +215,4 @@ _OUT_OF_MEMORY = Report(
     b"",
     b"",
 )
+_OUT_OF_MEMORY_UNPREPARED = Report({**_OUT_OF_MEMORY.summary, "ending": "unprepared"}, b"", b"")

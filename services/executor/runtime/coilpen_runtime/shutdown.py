@@ -6,11 +6,13 @@ Finalising the interpreter would write to every page shared with the zygote. The
 from __future__ import annotations
 
 import sys
+from _signal import ITIMER_REAL, SIGALRM, setitimer, signal  # type: ignore[import-not-found]
 from _thread import _count, get_ident
 from atexit import _clear, _run_exitfuncs, register
 from gc import collect, get_objects
 from io import BufferedRandom, BufferedWriter, TextIOWrapper
 from sys import _current_frames, modules
+from time import thread_time
 from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
 
 from .pristine import BUILTINS
@@ -19,6 +21,9 @@ __builtins__ = BUILTINS
 
 # Dropping one of these closes no file, and a `__del__` method may need it.
 _KEPT = (str, int, float, bytes, type(None), ModuleType, FunctionType, BuiltinFunctionType, type)
+
+_PATIENCE_SECONDS = 0.2
+_IDLE_CPU_SECONDS = _PATIENCE_SECONDS / 20
 
 
 def disown_exit_handlers() -> None:
@@ -57,6 +62,30 @@ def finish(namespace: dict[str, object]) -> None:
         pass  # There was no room to list the objects. The outcome of the run stands.
     finally:
         _flush_streams()
+
+
+def finish_without_waiting(namespace: dict[str, object]) -> None:
+    """Like `finish`, but interrupt an exit handler or a `__del__` method that sits waiting for a thread.
+
+    One that is busy, such as with writing out an archive, is left to end.
+    """
+    if not _count():
+        finish(namespace)
+        return
+    used = thread_time()
+
+    def interrupt_if_idle(_number: int, _frame: object) -> None:
+        nonlocal used
+        before, used = used, thread_time()
+        if used - before < _IDLE_CPU_SECONDS:
+            raise SystemExit("the run has failed, so its threads are not waited for")
+
+    signal(SIGALRM, interrupt_if_idle)
+    setitimer(ITIMER_REAL, _PATIENCE_SECONDS, _PATIENCE_SECONDS)
+    try:
+        finish(namespace)
+    finally:
+        setitimer(ITIMER_REAL, 0)
 
 
 def _close_log_handlers(logging: ModuleType, last_inherited: list[object]) -> None:

@@ -43,7 +43,7 @@ def test_depth_is_limited_by_a_stated_number(run: Runner) -> None:
     assert "more than 1000 levels" in run(code.format(1000)).error["message"]
 
 
-def test_without_a_result_every_public_variable_is_returned_or_named(run: Runner) -> None:
+def test_without_a_result_every_public_variable_but_a_module_is_returned_or_named(run: Runner) -> None:
     code = """
         import os
         def f(): pass
@@ -56,7 +56,6 @@ def test_without_a_result_every_public_variable_is_returned_or_named(run: Runner
     outcome = run(code, variables_json='{"given": 1}', preloaded_names=["math"], libraries=["re"])
     assert (outcome.result_json, outcome.variables_json, outcome.stdout) == ("", '{"given":1,"total":2}', "")
     assert outcome.skipped == {
-        "os": "os is a module",
         "f": "f is a function",
         "C": "C is a class",
         "lazy": "lazy is of type generator, which has no JSON form",
@@ -99,4 +98,4 @@ def test_an_analysis_with_pandas_returns_its_variables(run: Runner) -> None:
     assert outcome.variables["by_tier"] == {"spend": {"low": 5, "high": 20}}
     assert outcome.variables["checks"] == {"repeats": 0, "any": True, "gaps": {"day": 0, "spend": 0, "tier": 0}}
     assert outcome.variables["growth"][0] == {"day": "2024-01-01", "spend": 5, "tier": "low", "growth": None}
-    assert (list(outcome.skipped), outcome.summary["non_finite"]) == (["np", "pd", "huge"], True)
+    assert (list(outcome.skipped), outcome.summary["non_finite"]) == (["huge"], True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+
 import pytest
 from harness import Runner
 
@@ -63,11 +65,16 @@ def test_variables_arrive_exact_and_leave_the_digit_limit_in_place(run: Runner) 
 
 
 @pytest.mark.parametrize(
-    ("variables_json", "words"), [('{"__builtins__": {}}', "'__builtins__' is reserved"), ("[1]", "JSON object")]
+    ("variables_json", "words"),
+    [
+        ('{"__builtins__": {}}', "'__builtins__' is reserved"),
+        ("[1]", "JSON object"),
+        pytest.param('{"deep": ' + "[" * 10**6 + "]" * 10**6 + "}", "while decoding a JSON array", id="deep"),
+    ],
 )
 def test_bad_variables_stop_the_code_from_starting(run: Runner, variables_json: str, words: str) -> None:
     outcome = run("print('started')", variables_json=variables_json)
-    assert (outcome.summary["ending"], outcome.stdout) == ("raised", "")
+    assert (outcome.summary["ending"], outcome.stdout) == ("unprepared", "")
     assert words in outcome.error["message"]
 
 
@@ -81,10 +88,28 @@ def test_libraries_and_preloaded_names_are_bound(run: Runner) -> None:
     assert outcome.result == ["xml.dom", 1, "mine", False]
 
 
-def test_a_missing_library_is_raised_without_frames(run: Runner) -> None:
+def test_a_missing_library_is_reported_without_frames(run: Runner) -> None:
     outcome = run("result = 1", libraries=["absent.part"])
-    assert outcome.summary["ending"] == "raised"
+    assert outcome.summary["ending"] == "unprepared"
     assert outcome.error["traceback"] == "ModuleNotFoundError: No module named 'absent'\n"
+
+
+@pytest.mark.parametrize("field", ["libraries", "preloaded_names"])
+@pytest.mark.parametrize(
+    ("body", "kind", "limit", "number"),
+    [
+        ("raise SystemExit(0)", "SystemExit", None, None),
+        ("raise MemoryError", "MemoryError", "memory", None),
+        (f"raise OSError({errno.EMFILE}, 'none left')", "OSError", "open_files", errno.EMFILE),
+    ],
+)
+def test_a_library_that_fails_to_import_stops_the_code_from_starting(
+    run: Runner, field: str, body: str, kind: str, limit: str | None, number: int | None
+) -> None:
+    (run.folder / "brittle.py").write_text(body)
+    outcome = run("print('started')", zygote="import sys; sys.path.append('.')", **{field: ["brittle"]})
+    assert (outcome.summary["ending"], outcome.error["type"], outcome.stdout) == ("unprepared", kind, "")
+    assert (outcome.summary.get("limit"), outcome.summary.get("errno")) == (limit, number)
 
 
 @pytest.mark.parametrize("call", ["sys.exit()", "sys.exit(0)", "sys.exit(False)", "exit()", "quit(0)"])
@@ -106,6 +131,12 @@ def test_a_syntax_error_gives_its_line(run: Runner, line: str) -> None:
     outcome = run(f"print('started')\n{line}")
     assert (outcome.summary["ending"], outcome.summary["line"], outcome.summary["text"]) == ("syntax", 2, line)
     assert outcome.stdout == ""
+
+
+def test_the_message_of_a_syntax_error_leaves_out_the_location(run: Runner) -> None:
+    error = run("return 1").error
+    assert error["message"] == "'return' outside function"
+    assert 'File "<code>", line 1' in error["traceback"]
 
 
 def test_a_syntax_error_raised_by_the_code_is_an_ordinary_exception(run: Runner) -> None:

@@ -71,6 +71,52 @@ def test_a_daemon_thread_is_neither_awaited_nor_robbed_of_its_globals(run: Runne
     assert (run.folder / "log").read_text() == "kept"
 
 
+@pytest.mark.parametrize(("failure", "kind"), [("{}['missing']", "KeyError"), ("exit(3)", "SystemExit")])
+@pytest.mark.parametrize(
+    "stuck",
+    [
+        "Thread(target=jobs.get).start()",
+        "Thread(target=lambda: jobs.get()).start()",
+        "ThreadPoolExecutor().submit(jobs.get)",
+        "worker = Thread(target=jobs.get); worker.start(); atexit.register(worker.join)",
+        "worker = Thread(target=jobs.get); worker.start(); owner = Owner(); owner.stop = worker.join",
+    ],
+)
+def test_a_failure_does_not_wait_for_threads(run: Runner, stuck: str, failure: str, kind: str) -> None:
+    outcome = run(f"""
+        import atexit, queue
+        from concurrent.futures import ThreadPoolExecutor
+        from threading import Thread
+        class Owner:
+            def __del__(self): self.stop()
+        log = open("log", "w"); log.write("kept")
+        atexit.register(print, "handler")
+        jobs = queue.Queue()
+        {stuck}
+        {failure}
+    """)
+    assert (outcome.error["type"], outcome.stdout) == (kind, "handler\n")
+    assert (run.folder / "log").read_text() == "kept"
+
+
+def test_a_busy_exit_handler_is_left_to_end_after_a_failure(run: Runner) -> None:
+    outcome = run("""
+        import atexit, threading, time
+        @atexit.register
+        def save():
+            end = time.monotonic() + 0.5
+            while time.monotonic() < end: pass
+            print("saved")
+        threading.Thread(target=threading.Event().wait).start()
+        1 / 0
+    """)
+    assert (outcome.error["type"], outcome.stdout) == ("ZeroDivisionError", "saved\n")
+
+
+def test_a_clean_exit_waits_for_threads(run: Runner) -> None:
+    assert run("import threading; result = []; threading.Timer(0.3, result.append, [1]).start(); exit()").result == [1]
+
+
 def test_only_the_codes_own_exit_handlers_run(run: Runner) -> None:
     zygote = """
         import atexit, logging, weakref
