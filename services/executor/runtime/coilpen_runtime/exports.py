@@ -41,6 +41,7 @@ class Exports:
         self.variables_json = b""
         self.skipped: list[list[str]] = []
         self.non_finite = False
+        self.index_dropped = False
 
     def add_result(self, namespace: dict[str, object], name: str, budget: int) -> None:
         """Convert the variable called `name`, or raise ExportError."""
@@ -56,7 +57,7 @@ class Exports:
         except OverBudgetError:
             message = f"{name} takes more than {budget} bytes as JSON: return less, or write it to a file"
             raise ExportError(ValueError(message), "result_size") from None
-        self.non_finite |= writer.non_finite
+        self._note_losses(writer)
 
     def add_variables(self, namespace: dict[str, object], budget: int) -> None:
         """Convert each public variable that can be, and name the rest. Modules are passed over in silence."""
@@ -86,7 +87,7 @@ class Exports:
                     pass
                 if name in members:
                     room -= len(members[name]) + len(",")
-                    self.non_finite |= writer.non_finite
+                    self._note_losses(writer)
                 elif not small_only:
                     patience -= writer.written
 
@@ -94,6 +95,10 @@ class Exports:
         for name in [name for name in public if name not in members][:MAX_SKIPPED]:
             reason = reasons.get(name) or f"{name} is too large for the {budget} bytes that the variables share"
             self.skipped.append([clip(name, _SKIPPED_TEXT_BYTES), clip(reason, _SKIPPED_TEXT_BYTES)])
+
+    def _note_losses(self, writer: Writer) -> None:
+        self.non_finite |= writer.non_finite
+        self.index_dropped |= writer.index_dropped
 
 
 def _data(value: object) -> object:

@@ -13,14 +13,14 @@ from .standins import LEAST_MEMBER_BYTES, MISSING, ConversionError, Items, Membe
 __builtins__ = BUILTINS
 
 
-def stand_in(value: Any, key_text: Callable[[object], str]) -> object:
+def stand_in(value: Any, key_text: Callable[[object], str], on_index_dropped: Callable[[], None]) -> object:
     """Return something nearer to JSON than `value`, or raise ConversionError."""
     pandas = modules["pandas"]
     if value is pandas.NaT or value is pandas.NA:
         return MISSING
     if isinstance(value, pandas.DataFrame):
         rows, columns = value.shape
-        return Items(rows, _records(value, key_text), rows * columns * LEAST_MEMBER_BYTES)
+        return Items(rows, _records(value, key_text, on_index_dropped), rows * columns * LEAST_MEMBER_BYTES)
     if isinstance(value, pandas.Series):
         return Members(len(value), _labelled(value))
     if isinstance(value, (pandas.Index, pandas.api.extensions.ExtensionArray)):
@@ -58,12 +58,16 @@ def _labelled(series: Any) -> Iterator[tuple[object, object]]:
         yield from batch
 
 
-def _records(frame: Any, key_text: Callable[[object], str]) -> Iterator[list[dict[str, object]]]:
+def _records(
+    frame: Any, key_text: Callable[[object], str], on_index_dropped: Callable[[], None]
+) -> Iterator[list[dict[str, object]]]:
     index = frame.index
     if not len(index):
         return
     names = _column_names(frame.columns, key_text)
     levels = _level_names(index, names, key_text)
+    if not levels and not _counts_from_zero(index):
+        on_index_dropped()
     keys = levels + names
     columns = [_storage(column) for _, column in frame.items()]
 
@@ -75,6 +79,11 @@ def _records(frame: Any, key_text: Callable[[object], str]) -> Iterator[list[dic
         return [dict(zip(keys, row)) for row in zip(*table)]
 
     yield from in_batches(len(index), sum(column.nbytes for column in columns), read)
+
+
+def _counts_from_zero(index: Any) -> bool:
+    """Whether an index of integers is 0 to n-1, which the order of the records gives anyway."""
+    return bool(index.is_monotonic_increasing and index.is_unique and index[0] == 0 and index[-1] == len(index) - 1)
 
 
 def _column_names(columns: Any, key_text: Callable[[object], str]) -> list[str]:
@@ -92,7 +101,7 @@ def _column_names(columns: Any, key_text: Callable[[object], str]) -> list[str]:
 
 
 def _level_names(index: Any, columns: list[str], key_text: Callable[[object], str]) -> list[str]:
-    """Name the fields that carry the index. Unnamed integers get none: they are row numbers, filtered or not."""
+    """Name the fields that carry the index. Unnamed integers get none: most often they are only row numbers."""
     if index.nlevels == 1 and index.names[0] is None and index.dtype.kind in "iu":
         return []
     names: list[str] = []

@@ -45,7 +45,8 @@ class Report(NamedTuple):
 
     `summary` always has `ending` (completed, raised, exited, export_failed, syntax or unprepared), `exit_code`,
     `skipped` and `non_finite`. With the last two endings, none of the code has run. Unless the job completed it has
-    `error`, and may have `limit` and `errno`. After a syntax error it has `line` and `text`.
+    `error`, and may have `limit` and `errno`. After a syntax error it has `line` and `text`. It has `index_dropped`
+    only when that is true.
     """
 
     summary: dict[str, object]
@@ -156,6 +157,8 @@ def _export(job: Job, return_var: str, namespace: dict[str, object]) -> Report:
     elif not exports.result_json:
         exports.add_variables(namespace, min(job.result_bytes, IMPLICIT_BYTES))
     summary = _summary("completed", 0, skipped=exports.skipped, non_finite=exports.non_finite)
+    if exports.index_dropped:
+        summary["index_dropped"] = True
     return Report(summary, exports.result_json, exports.variables_json)
 
 

@@ -35,11 +35,16 @@ class OverBudgetError(Exception):
 
 
 class Writer:
-    """Converts one value. `non_finite` then says whether anything in it became null for want of a number."""
+    """Converts one value, and notes what the JSON does not show.
+
+    `non_finite` says whether anything became null for want of a number, and `index_dropped` whether a DataFrame's
+    records leave out an index that may have held data.
+    """
 
     def __init__(self, budget: int, *, may_estimate: bool = False) -> None:
         """With `may_estimate`, give up on a long container as soon as its start suggests that it will not fit."""
         self.non_finite = False
+        self.index_dropped = False
         self._budget = budget
         self._may_estimate = may_estimate
         self._out = bytearray()
@@ -128,7 +133,10 @@ class Writer:
         return self._converters[id(kind)][1]
 
     def _from_pandas(self, value: Any) -> object:
-        return pandas_values.stand_in(value, self._key_text)
+        return pandas_values.stand_in(value, self._key_text, self._note_index_dropped)
+
+    def _note_index_dropped(self) -> None:
+        self.index_dropped = True
 
     def _write_items(self, items: Items) -> None:
         self._require(items.least_bytes)

@@ -82,6 +82,14 @@ def test_the_list_of_skipped_variables_is_bounded(run: Runner) -> None:
     assert max(len(text) for pair in outcome.summary["skipped"] for text in pair) <= 240
 
 
+def test_a_dropped_index_is_reported_only_for_what_is_returned(run: Runner) -> None:
+    code = "import pandas as pd\nyearly = pd.DataFrame({'a': [1, 2, 3]}).groupby([2020, 2021, 2021]).sum()\n"
+    outcome = run(code, return_var="yearly")
+    assert (outcome.result, outcome.summary["index_dropped"]) == ([{"a": 1}, {"a": 5}], True)
+    assert run(code).summary["index_dropped"] is True
+    assert "index_dropped" not in run(code + "yearly = [yearly, object()]; kept = yearly[0].reset_index()").summary
+
+
 def test_an_analysis_with_pandas_returns_its_variables(run: Runner) -> None:
     code = """
         import numpy as np, pandas as pd

@@ -48,8 +48,8 @@ def converted(value: object) -> tuple[str, bool]:
     return writer.convert(value).decode(), writer.non_finite
 
 
-def sales() -> Any:
-    return pd.DataFrame({"shop": ["n", "s", "n"], "sold": [4, 5, 6]})
+def tides() -> Any:
+    return pd.DataFrame({"port": ["Wick", "Oban", "Oban", "Wick"], "cm": [70, 380, 120, 240]})
 
 
 def numbered(cases: list[Any]) -> list[str]:
@@ -87,14 +87,14 @@ EXACT = [
     (pd.Timestamp("2024-01-02 00:00:00.000000001+01:00"), '"2024-01-02T00:00:00.000000001+01:00"'),
     ([pd.Period("2024Q1"), pd.Interval(0, 5), pd.Categorical(["a"]), pd.Index([1])], '["2024Q1","(0, 5]",["a"],[1]]'),
     (pd.MultiIndex.from_tuples([("a", 1)]), '[["a",1]]'),
-    (sales().query("sold > 5"), '[{"shop":"n","sold":6}]'),
-    (sales().groupby("shop").sum(), '[{"shop":"n","sold":10},{"shop":"s","sold":5}]'),
-    (sales().groupby("shop")["sold"].sum(), '{"n":10,"s":5}'),
-    (sales().groupby(["shop", "sold"]).size().head(1), '{"[\\"n\\",4]":1}'),
-    (sales().groupby("shop").agg(["min", "max"]).head(1), '[{"shop":"n","sold.min":4,"sold.max":6}]'),
-    (sales().groupby("shop").agg(["min"]).reset_index().head(1), '[{"shop":"n","sold.min":4}]'),
-    (sales().set_index("shop", drop=False).head(1), '[{"index.shop":"n","shop":"n","sold":4}]'),
-    (sales().describe().head(1), '[{"index":"count","sold":3.0}]'),
+    (tides().query("cm > 300"), '[{"port":"Oban","cm":380}]'),
+    (tides().groupby("port").sum(), '[{"port":"Oban","cm":500},{"port":"Wick","cm":310}]'),
+    (tides().groupby("port")["cm"].sum(), '{"Oban":500,"Wick":310}'),
+    (tides().groupby(["port", "cm"]).size().head(1), '{"[\\"Oban\\",120]":1}'),
+    (tides().groupby("port").agg(["min", "max"]).head(1), '[{"port":"Oban","cm.min":120,"cm.max":380}]'),
+    (tides().groupby("port").agg(["min"]).reset_index().head(1), '[{"port":"Oban","cm.min":120}]'),
+    (tides().set_index("port", drop=False).head(1), '[{"index.port":"Wick","port":"Wick","cm":70}]'),
+    (tides().describe().head(1), '[{"index":"count","cm":4.0}]'),
     (pd.DataFrame([[1]], index=pd.MultiIndex.from_tuples([(2, 3)])), '[{"level_0":2,"level_1":3,"0":1}]'),
     (pd.DataFrame({"n": [2**53 + 1], "x": np.float32(0.1)}), '[{"n":9007199254740993,"x":0.1}]'),
     (pd.DataFrame({"at": pd.to_datetime(["2024-01-02"], utc=True)}), '[{"at":"2024-01-02T00:00:00+00:00"}]'),
@@ -144,6 +144,30 @@ def test_anything_else_is_refused_with_its_path(value: object, start: str) -> No
     with pytest.raises(ConversionError) as refusal:
         converted(value)
     assert refusal.value.explain("v").startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("index", "flagged"),
+    [
+        (pd.RangeIndex(3), False),
+        (pd.Index([0, 1, 2], dtype="uint8"), False),
+        (pd.Index([0, 1, 2], dtype="Int64"), False),
+        (pd.Index([], dtype="int64"), False),
+        (pd.Index([2020, 2021], name="year"), False),
+        (pd.Index(["a", "b"]), False),
+        (pd.Index([2020, 2021]), True),
+        (pd.RangeIndex(1, 4), True),
+        (pd.RangeIndex(0, 6, 2), True),
+        (pd.Index([0, 2, 1, 3]), True),
+        (pd.Index([0, 0, 2]), True),
+        (pd.Index([0, None, 2], dtype="Int64"), True),
+        (pd.Index([None], dtype="Int64"), True),
+    ],
+)
+def test_a_dropped_index_is_flagged_unless_it_counts_from_zero(index: Any, flagged: bool) -> None:
+    writer = Writer(1 << 10)
+    writer.convert({"nested": [pd.DataFrame({"a": 1}, index=index)]})
+    assert writer.index_dropped is flagged
 
 
 def test_a_cycle_is_refused_and_a_repeat_is_not() -> None:
