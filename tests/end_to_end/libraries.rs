@@ -51,8 +51,9 @@ async fn libraries_are_imported_and_bound() {
 async fn a_missing_library_fails_before_the_code_runs() {
     let request = ExecuteRequest { libraries: vec!["not_installed".into()], ..request("print('ran')") };
     let execution = shared().await.execute(request).await;
-    let (error, _) = assert_failed(&execution, Status::UserError, Cause::Exception);
+    let (error, failure) = assert_failed(&execution, Status::UserError, Cause::Exception);
     assert_eq!((error.r#type.as_str(), execution.stdout.as_str()), ("ModuleNotFoundError", ""));
+    assert_eq!((failure.outcome(), execution.exit_code), (coilpen_proto::v1::Outcome::NotStarted, None));
 }
 
 #[tokio::test]

@@ -113,3 +113,14 @@ result = [sanitize_path(BOT_REPOS_PATH + '/default'), sanitize_path(numpy.__file
     );
     assert_eq!((execution.paths_sanitized, execution.notice.as_str()), (false, ""));
 }
+
+#[tokio::test]
+async fn a_temporary_file_can_replace_one_in_a_repository() {
+    let code = "
+import pathlib, tempfile, genesis
+with tempfile.NamedTemporaryFile(delete=False) as draft:
+    draft.write(b'final')
+result = pathlib.Path(draft.name).replace(f'{genesis.BOT_REPOS_PATH}/default/report').read_text()
+";
+    assert_eq!(shared().await.result(code).await, "final");
+}

@@ -14,7 +14,7 @@ import sys
 from _socket import socket
 from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
 
-from . import channel, fonts, kernel, preload, sandbox, semaphores
+from . import channel, fonts, kernel, preload, renames, sandbox, semaphores
 
 _CONTROL_DESCRIPTOR = 3
 _MESSAGE_BYTES = 32 << 10
@@ -29,6 +29,7 @@ def main(site_packages: str, caches: str, modules: list[str]) -> None:
     os.set_inheritable(_CONTROL_DESCRIPTOR, False)
     briefing = json.loads(channel.receive(control, _MESSAGE_BYTES)[0])
     landlock = kernel.Landlock(briefing["landlock_call"], briefing["expect_ruleset"])
+    renames.install()
     if not briefing["has_shared_memory"]:
         semaphores.use_unnamed()
 

@@ -56,7 +56,7 @@ pub(super) fn warnings_on_values(summary: &Summary) -> Vec<Warning> {
         (
             summary.index_dropped,
             "index_dropped",
-            "A DataFrame's unnamed integer index was left out. `reset_index()` keeps it.",
+            "A DataFrame's unnamed integer index was left out. If it is more than row numbers, use `reset_index()`.",
         ),
     ];
     let met = possible.into_iter().filter(|(met, ..)| *met);
