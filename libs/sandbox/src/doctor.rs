@@ -100,7 +100,7 @@ impl Clues {
              /sys/kernel/security/lsm, add that list to the kernel's command line as `lsm=…`, and reboot."
         } else if self.kernel_landlock_abi == 0 && self.seccomp_filtered {
             "Either the kernel lacks Landlock, or this process's seccomp profile hides it. Allow the three landlock_* \
-             calls, as the default profile of Docker 23 and later does, or in a systemd unit @sandbox. gVisor has no \
+             calls, as the default profile of any current Docker does, or in a systemd unit @sandbox. gVisor has no \
              Landlock."
         } else if self.kernel_landlock_abi == 0 {
             "Use a kernel built with CONFIG_SECURITY_LANDLOCK."

@@ -10,10 +10,9 @@
 use std::{
     ffi::OsStr,
     fs,
-    io::IoSliceMut,
     os::{
         fd::{AsRawFd, OwnedFd},
-        unix::ffi::OsStrExt,
+        unix::{ffi::OsStrExt, fs::FileExt},
     },
     path::{Path, PathBuf},
 };
@@ -23,8 +22,7 @@ use libc::{
 };
 use nix::{
     errno::Errno,
-    sys::uio::{RemoteIoVec, process_vm_readv},
-    unistd::{Pid, getegid, geteuid},
+    unistd::{getegid, geteuid},
 };
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW, chmod, open, utimensat};
 
@@ -150,13 +148,10 @@ impl Target {
     }
 }
 
+/// Not `process_vm_readv`, which older container runtimes forbid.
 fn read_memory(thread: i32, address: u64, buffer: &mut [u8]) -> Result<(), Failure> {
-    let remote = [RemoteIoVec { base: address as usize, len: buffer.len() }];
-    match process_vm_readv(Pid::from_raw(thread), &mut [IoSliceMut::new(buffer)], &remote) {
-        Ok(count) if count == remote[0].len => Ok(()),
-        Err(Errno::EPERM | Errno::ENOSYS) => Err(Failure::Refused(Reason::CannotInspect)),
-        _ => Err(Failure::Ordinary(Errno::EFAULT)),
-    }
+    let memory = fs::File::open(format!("/proc/{thread}/mem")).map_err(|_| Failure::Refused(Reason::CannotInspect))?;
+    memory.read_exact_at(buffer, address).map_err(|_| Failure::Ordinary(Errno::EFAULT))
 }
 
 fn path_at(thread: i32, address: u64) -> Result<Vec<u8>, Failure> {
