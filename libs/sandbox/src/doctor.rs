@@ -152,7 +152,7 @@ impl Examination {
     pub async fn of(wishes: &Wishes) -> Self {
         let mut trials = Vec::new();
         for tier in Tier::ALL {
-            trials.push((tier, Host::try_tier(tier, wishes).await));
+            trials.push((tier, Host::try_tier(tier, wishes, None).await));
         }
         Self { wishes: *wishes, clues: Clues::gather(), trials }
     }

@@ -6,7 +6,9 @@ use std::{
     sync::Arc,
 };
 
+use rustix::process::Pid;
 use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Host, Jail, Tier, Workspace,
@@ -14,6 +16,7 @@ use crate::{
     error::{Error, Result, Step},
     exits::{Exits, Reaped},
     helper,
+    process::Status,
     protocol::{MOUNT_NAMESPACE, NAMESPACES, Program, Request, Setup},
     supervisor::Supervisor,
 };
@@ -23,12 +26,34 @@ pub(crate) struct HelperLink {
     channel: Arc<Channel>,
     pub exits: Exits,
     pub host: Host,
+    exited: CancellationToken,
 }
 
 /// A running keeper. Dropping this ends it, and the kernel then kills all else in its pid namespace.
 pub(crate) struct Keeper {
     _lifeline: Channel,
     pub mounts: OwnedFd,
+}
+
+/// A confined process whose `execve` waits for a supervisor.
+pub(crate) struct Waiting {
+    answer: Channel,
+    listener: OwnedFd,
+    pid: Pid,
+}
+
+impl Waiting {
+    /// Its pid as the helper knows it.
+    pub fn reapers_pid(&self) -> Result<i32> {
+        Status::of(self.pid.as_raw_pid())?.ids("NSpid")?.pop().ok_or_else(|| Error::new("read a pid", "there is none"))
+    }
+
+    /// Returns once the program has been executed.
+    pub async fn release(self, supervise: impl FnOnce(OwnedFd, Pid) -> Result<Supervisor>) -> Result<Supervisor> {
+        let supervisor = supervise(self.listener, self.pid)?;
+        self.answer.receive::<Result<()>>().await.step("start a program")?.map_or(Ok(()), |(failure, _)| failure)?;
+        Ok(supervisor)
+    }
 }
 
 impl HelperLink {
@@ -45,9 +70,11 @@ impl HelperLink {
             .stderr(Stdio::null())
             .spawn()
             .step("start the sandbox helper")?;
-        tokio::spawn(async move { child.wait().await });
+        let exited = CancellationToken::new();
+        let announce = exited.clone().drop_guard();
+        tokio::spawn(async move { (child.wait().await, announce).0 });
 
-        let link = Self { channel: Arc::new(channel), exits: Exits::default(), host };
+        let link = Self { channel: Arc::new(channel), exits: Exits::default(), host, exited };
         let setup = Setup { host, jail };
         link.channel.send(&setup, &[]).await.step("set up the sandbox helper")?;
         link.channel.reply("set up the sandbox helper").await?;
@@ -65,7 +92,7 @@ impl HelperLink {
     /// Sends a request, and returns the channel on which it will be answered.
     async fn ask(&self, request: Request, descriptors: &[BorrowedFd<'_>]) -> Result<Channel> {
         let (answer, theirs) = Channel::open()?;
-        if matches!(request, Request::StartZygote(_)) {
+        if matches!(request, Request::StartProgram(_)) {
             answer.identify_senders()?;
         }
         let descriptors = [&[theirs.as_fd()], descriptors].concat();
@@ -73,15 +100,18 @@ impl HelperLink {
         Ok(answer)
     }
 
-    /// Returns once the interpreter has been executed, under the watch of the supervisor.
-    pub async fn start_zygote(&self, program: Program, control: OwnedFd, output: OwnedFd) -> Result<Supervisor> {
-        let answer = self.ask(Request::StartZygote(program), &[control.as_fd(), output.as_fd()]).await?;
-        let attached = answer.reply("start a zygote").await?;
-        let zygote = attached.sender.ok_or_else(|| Error::new("start a zygote", "it has no pid"))?;
+    pub async fn start_program(&self, program: Program, control: OwnedFd, output: OwnedFd) -> Result<Waiting> {
+        let answer = self.ask(Request::StartProgram(program), &[control.as_fd(), output.as_fd()]).await?;
+        let attached = answer.reply("confine a program").await?;
+        let pid = attached.sender.ok_or_else(|| Error::new("confine a program", "it has no pid"))?;
         let [listener] = attached.exactly()?;
-        let supervisor = Supervisor::start(listener, zygote, self.host)?;
-        answer.receive::<Result<()>>().await.step("start a zygote")?.map_or(Ok(()), |(failure, _)| failure)?;
-        Ok(supervisor)
+        Ok(Waiting { answer, listener, pid })
+    }
+
+    /// Returns once the helper, and so everything below it, is dead.
+    pub async fn shut_down(&self) {
+        self.channel.close();
+        self.exited.cancelled().await;
     }
 
     pub async fn try_confinement(&self) -> Result<()> {

@@ -25,6 +25,8 @@ mod ruleset;
 mod sandbox;
 mod seccomp;
 mod supervisor;
+mod system;
+mod task;
 mod tier;
 mod zygote;
 
@@ -39,5 +41,7 @@ pub use process::Usage;
 pub use protocol::{Jail, Workspace, WorkspaceAccess};
 pub use sandbox::{Sandbox, Streams};
 pub use supervisor::{Reason, Refusal};
+pub use system::system_paths;
+pub use task::{Task, TaskHost};
 pub use tier::Tier;
 pub use zygote::{Launch, Rehearsal, Warmed, Zygote};

@@ -49,8 +49,13 @@ pub struct Host {
 impl Host {
     /// The strongest tier that works and is wished for. The error says how to fix the host.
     pub async fn probe(wishes: &Wishes) -> Result<Self> {
+        Self::probe_as(wishes, None).await
+    }
+
+    /// With no `identity` given, root drops to the sandbox uid where the tier allows.
+    pub(crate) async fn probe_as(wishes: &Wishes, identity: Option<Identity>) -> Result<Self> {
         for tier in Tier::ALL.into_iter().filter(|&tier| wishes.accept(tier)) {
-            match Self::try_tier(tier, wishes).await {
+            match Self::try_tier(tier, wishes, identity).await {
                 Ok(host) => return Ok(host),
                 Err(error) => tracing::info!(%tier, %error, "this tier is not available; `coilpen doctor` has the fix"),
             }
@@ -59,13 +64,17 @@ impl Host {
     }
 
     /// Goes through each step that the tier needs of the kernel, and throws the result away.
-    pub(crate) async fn try_tier(tier: Tier, wishes: &Wishes) -> Result<Self> {
+    pub(crate) async fn try_tier(tier: Tier, wishes: &Wishes, identity: Option<Identity>) -> Result<Self> {
         let abi = wishes.landlock_abi();
         let host = match tier {
             // ABI 1 forbids every rename between folders, and here Landlock is only a second lock.
             Tier::Namespaces => {
                 let landlock_abi = if abi >= 2 { abi } else { 0 };
-                Self { tier, identity: Identity::choose(wishes.sandbox_uid)?, landlock_abi }
+                Self {
+                    tier,
+                    identity: identity.map_or_else(|| Identity::choose(wishes.sandbox_uid), Ok)?,
+                    landlock_abi,
+                }
             }
             Tier::Landlock if abi == 0 => return Err(Error::new("use Landlock", "it is not available")),
             // With no mounts to bring them within reach, another user could enter neither an interpreter under a home

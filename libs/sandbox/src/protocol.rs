@@ -16,6 +16,8 @@ pub struct Jail {
     /// The folders that hold every workspace of its sandboxes, and its own home. Landlock can only narrow, so on that
     /// tier the zygote must be able to write there. On the other it cannot see them.
     pub workspace_roots: Vec<PathBuf>,
+    /// Folders that a task may write to and execute from, at their own paths.
+    pub writable: Vec<PathBuf>,
 }
 
 /// The host folders that a sandbox may write to.
@@ -61,14 +63,21 @@ pub(crate) struct Program {
     pub executable: PathBuf,
     pub arguments: Vec<String>,
     pub environment: Vec<(String, String)>,
+    pub role: Role,
+}
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    Zygote,
+    Task { folder: PathBuf },
 }
 
 /// A request. Its first descriptor is a channel for the answer, so requests need no order and no ids.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// Comes with the zygote's control socket and the pipe for its output. The answer has its seccomp listener. Then
+    /// Comes with a control socket and the pipe for its output. The answer has its seccomp listener. Then
     /// comes an error, or the channel closes as `execve` succeeds.
-    StartZygote(Program),
+    StartProgram(Program),
     /// Confines a process as if it were a zygote, and answers with the listener.
     TryConfinement,
     /// The keeper answers with its [`NAMESPACES`], and lives until the channel closes.

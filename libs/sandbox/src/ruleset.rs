@@ -47,6 +47,8 @@ pub(crate) enum Grant {
     Device,
     /// Read, and make, change and remove files, folders, links and pipes. Never execute.
     Write,
+    /// Both of the above, for a compiler and what it makes.
+    Build,
     /// Read and remove, and nothing that takes room.
     Tidy,
 }
@@ -65,6 +67,7 @@ impl Grant {
         match self {
             Self::Read => make_bitflags!(AccessFs::{ReadFile | ReadDir | Execute}),
             Self::Device => make_bitflags!(AccessFs::{ReadFile | WriteFile}),
+            Self::Build => Self::Read.rights() | Self::Write.rights(),
             Self::Tidy => make_bitflags!(AccessFs::{ReadFile | ReadDir | RemoveFile | RemoveDir}),
             Self::Write => make_bitflags!(AccessFs::{
                 ReadFile | ReadDir | WriteFile | Truncate | MakeReg | MakeDir | MakeSym | MakeFifo

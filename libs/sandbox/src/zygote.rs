@@ -17,7 +17,7 @@ use crate::{
     exits::Reaped,
     helper_link::HelperLink,
     process::Process,
-    protocol::Program,
+    protocol::{Program, Role},
     sandbox::Unborn,
     supervisor::Supervisor,
 };
@@ -98,7 +98,9 @@ impl Zygote {
 
         let (log, output) = crate::sandbox::output_pipe()?;
         let log = tokio::spawn(tail_of(log));
-        let supervisor = helper.start_zygote(Program { executable, arguments, environment }, theirs, output).await?;
+        let program = Program { executable, arguments, environment, role: Role::Zygote };
+        let waiting = helper.start_program(program, theirs, output).await?;
+        let supervisor = waiting.release(|listener, pid| Supervisor::of_zygote(listener, pid, host)).await?;
         let Some((ready, attached)) = control.receive::<Ready>().await.step("hear from a zygote")? else {
             return Err(Error::new("start a zygote", last_words(log).await));
         };

@@ -101,6 +101,7 @@ impl Site {
             system,
             placed: placed.map(|(on_host, at)| (on_host.into(), at.into())).into(),
             workspace_roots: vec![self.config.workspaces_dir.clone(), self.boot_folder.clone()],
+            writable: Vec::new(),
         };
 
         let site_packages = build.join("site-packages");

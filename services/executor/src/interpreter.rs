@@ -8,26 +8,10 @@ use std::{
 };
 
 use coilpen_proto::internal::Build;
-use coilpen_sandbox::Tier;
+use coilpen_sandbox::{Tier, system_paths};
 
 use crate::error::{Error, OnPath, Result};
 
-/// The host's programs, libraries and shared data. Not all of `/usr`: `/usr/local/etc` and `/usr/src` hold secrets.
-const SYSTEM: &[&str] = &[
-    "/bin",
-    "/lib",
-    "/lib64",
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/lib64",
-    "/usr/libexec",
-    "/usr/share",
-    "/usr/local/lib",
-    "/etc/alternatives",
-    "/etc/fonts",
-    "/etc/ld.so.cache",
-    "/etc/mime.types",
-];
 /// Without a root of its own, a sandbox can tell that these exist, and libraries then fail if they cannot read them.
 const SEEN_WITHOUT_A_ROOT: &[&str] = &[
     // joblib counts CPUs.
@@ -92,7 +76,7 @@ impl Interpreter {
 
     /// Every host path that a jail shows. None lies within another. It blocks.
     pub fn visible_paths(&self, tier: Tier) -> Vec<PathBuf> {
-        let mut paths: Vec<_> = SYSTEM.iter().map(PathBuf::from).chain(ca_bundle()).collect();
+        let mut paths: Vec<_> = ca_bundle().into_iter().collect();
         if tier == Tier::Landlock {
             paths.extend(SEEN_WITHOUT_A_ROOT.iter().map(PathBuf::from));
         }
@@ -100,11 +84,7 @@ impl Interpreter {
             paths.extend(IN_PREFIX.iter().map(|part| prefix.join(part)));
         }
         paths.extend(self.library.iter().chain([&self.executable]).cloned());
-        paths.retain(|path| path.exists());
-        // Sorting puts each folder just ahead of its contents.
-        paths.sort();
-        paths.dedup_by(|later, earlier| later.starts_with(earlier));
-        paths
+        system_paths(paths)
     }
 }
 

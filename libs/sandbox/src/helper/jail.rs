@@ -67,6 +67,10 @@ fn make_parent(path: &Path) -> Result<()> {
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
+    // It may lie within a folder that has been mounted already, and then it is the host's own.
+    if path.exists() {
+        return Ok(());
+    }
     make_parent(path)?;
     fs::write(path, text).step_on("create", path)
 }
@@ -89,6 +93,9 @@ pub(super) fn enter(jail: &Jail) -> Result<()> {
     }
     for (host, inside) in &jail.placed {
         entries.push((inside, Entry::Folder(Detached::bind(host, mounts::READ_ONLY)?)));
+    }
+    for folder in &jail.writable {
+        entries.push((folder, Entry::Folder(Detached::bind(folder, mounts::INERT)?)));
     }
     for device in layout::DEVICES.map(Path::new) {
         entries.push((device, Entry::File(Detached::bind(device, mounts::DEVICE)?)));
@@ -114,8 +121,10 @@ pub(super) fn enter(jail: &Jail) -> Result<()> {
     for (path, target) in LINKS {
         link(Path::new(path), Path::new(target))?;
     }
+    // A folder must be in place before anything that is mounted within it.
+    entries.sort_by_key(|(path, _)| *path);
     for (path, entry) in &entries {
         entry.place(path)?;
     }
-    root.restrict(mounts::DEVICE).step("make the jail read-only")
+    root.restrict_alone(mounts::READ_ONLY).step("make the jail read-only")
 }

@@ -10,13 +10,9 @@ use nix::{
     },
     unistd::{dup2_stdin, sethostname},
 };
-use rustix::{io::Errno, thread::CapabilitySet};
+use rustix::thread::CapabilitySet;
 
-use super::{
-    fork,
-    mounts::{self, Detached},
-    namespaces, privileges,
-};
+use super::{fork, mounts::Detached, namespaces, privileges};
 use crate::{
     Identity,
     channel::BlockingChannel,
@@ -46,13 +42,8 @@ fn prepare(identity: Identity, jail_mounts: &OwnedFd) -> Result<Vec<OwnedFd>> {
     let own = namespaces::Own::open()?;
     privileges::become_sandbox_user(identity)?;
 
-    // The kernel allows a new /proc only while a whole one is in sight, so this comes before the jail.
-    let options = [("subset", "pid"), ("hidepid", "invisible")];
-    let proc = match Detached::create("proc", &options, mounts::READ_ONLY | mounts::WRITABLE) {
-        // A container runtime has masked parts of it. Python manages without.
-        Err(Errno::PERM) => None,
-        created => Some(created.step("create a /proc")?),
-    };
+    // Python manages without one.
+    let proc = Detached::proc()?;
     let (home, shared_memory) = (Detached::memory_folder()?, Detached::memory_folder()?);
 
     namespaces::enter_mounts(jail_mounts)?;

@@ -54,6 +54,17 @@ pub fn run_if_requested() {
     std::process::exit(code);
 }
 
+#[cfg(feature = "test-entry")]
+#[used]
+// SAFETY: the loader calls each entry of this section as a C function, before `main` and before any thread.
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn enter() {
+        run_if_requested();
+    }
+    enter
+};
+
 fn launch(channel: &BlockingChannel) -> Result<()> {
     // A Ctrl-C in the executor's terminal must not kill sandboxes that are still draining.
     nix::unistd::setsid().step("leave the executor's session")?;
@@ -137,7 +148,7 @@ impl<'a> Helper<'a> {
         let Setup { host, jail } = self.setup;
         let jail_mounts = self.mounts.as_ref().map(|mounts| &mounts.jail);
         let started = match (request, &self.mounts) {
-            (Request::StartZygote(program), _) => attached
+            (Request::StartProgram(program), _) => attached
                 .exactly()
                 .and_then(|descriptors| zygote::start(&program, descriptors, self.setup, jail_mounts, &answer)),
             (Request::TryConfinement, _) => zygote::try_confinement(self.setup, jail_mounts, &answer),

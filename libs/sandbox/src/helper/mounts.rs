@@ -16,7 +16,8 @@ use rustix::{
 
 use crate::error::{Result, Step};
 
-const INERT: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
+/// For the folders of a task, which runs what it builds.
+pub(super) const INERT: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
 /// For programs and libraries.
 pub(super) const READ_ONLY: MountAttrFlags = INERT.union(MountAttrFlags::MOUNT_ATTR_RDONLY);
 /// For whatever code can write to: nothing that it writes can be executed or loaded as a native library.
@@ -46,6 +47,15 @@ impl Detached {
         fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, flags).map(Self)
     }
 
+    /// A `/proc` for this pid namespace. The kernel allows one only while a whole one is in sight, so make it before
+    /// entering a jail. `None` where a container runtime has masked parts of that.
+    pub fn proc() -> Result<Option<Self>> {
+        match Self::create("proc", &[("subset", "pid"), ("hidepid", "invisible")], READ_ONLY | WRITABLE) {
+            Err(rustix::io::Errno::PERM) => Ok(None),
+            created => created.step("create a /proc").map(Some),
+        }
+    }
+
     /// A small folder in memory, owned by the current user. No rlimit counts its contents, so it has bounds of its own.
     pub fn memory_folder() -> Result<Self> {
         Self::create("tmpfs", &[("mode", "0700"), ("size", "16m"), ("nr_inodes", "2048")], WRITABLE)
@@ -54,13 +64,22 @@ impl Detached {
 
     /// Adds `flags` to this mount and those beneath it, and cuts them off from mounts that the host makes later.
     pub fn restrict(&self, flags: MountAttrFlags) -> nix::Result<()> {
+        self.set_attributes(flags, libc::AT_RECURSIVE)
+    }
+
+    /// Leaves the mounts beneath as they are.
+    pub fn restrict_alone(&self, flags: MountAttrFlags) -> nix::Result<()> {
+        self.set_attributes(flags, 0)
+    }
+
+    fn set_attributes(&self, flags: MountAttrFlags, reach: libc::c_int) -> nix::Result<()> {
         let attributes = libc::mount_attr {
             attr_set: flags.bits().into(),
             attr_clr: 0,
             propagation: libc::MS_PRIVATE,
             userns_fd: 0,
         };
-        let (mount, how) = (self.0.as_raw_fd(), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE);
+        let (mount, how) = (self.0.as_raw_fd(), libc::AT_EMPTY_PATH | reach);
         // SAFETY: the kernel reads an empty C string and one `mount_attr` of the stated size, and keeps neither.
         let outcome = unsafe {
             libc::syscall(libc::SYS_mount_setattr, mount, c"".as_ptr(), how, &attributes, size_of_val(&attributes))

@@ -1,4 +1,4 @@
-//! Jails a zygote and executes it. Its packages are untrusted, so all of this comes before the interpreter starts.
+//! Jails a zygote or a task and executes it. Packages are untrusted, so all of this comes before the program starts.
 
 use std::{
     convert::Infallible,
@@ -35,13 +35,15 @@ use crate::{
     channel::BlockingChannel,
     error::{Error, Result, Step},
     layout,
-    protocol::{Program, Setup},
+    protocol::{Program, Role, Setup},
     ruleset::{Grant, Rules},
     seccomp,
 };
 
 /// Where the zygote finds its control socket.
 const CONTROL_DESCRIPTOR: i32 = 3;
+/// What a zygote, or each process of a task, may allocate.
+const MEMORY_BYTES: u64 = 4 << 30;
 
 pub(super) fn start(
     program: &Program,
@@ -54,9 +56,12 @@ pub(super) fn start(
     // the zygote must not be pid 2 in the helper's.
     fork::spawn(CloneFlags::empty(), || {}).step("fork")?;
     let become_zygote = || -> Result<Infallible> {
-        prepare(&control, &output)?;
-        answer.reply(Ok(vec![confine(&program.executable, setup, jail_mounts)?]));
+        prepare(&control, &output, &program.role)?;
+        answer.reply(Ok(vec![confine(&program.executable, &program.role, setup, jail_mounts)?]));
         let mut command = Command::new(&program.executable);
+        if let Role::Task { folder } = &program.role {
+            command.current_dir(folder);
+        }
         let error = command.args(&program.arguments).env_clear().envs(program.environment.iter().cloned()).exec();
         Err(Error::new(format!("execute {} in the jail", program.executable.display()), error))
     };
@@ -65,25 +70,34 @@ pub(super) fn start(
 }
 
 pub(super) fn try_confinement(setup: &Setup, jail_mounts: Option<&OwnedFd>, answer: &BlockingChannel) -> Result<()> {
-    let child = || answer.reply(confine(Path::new("/"), setup, jail_mounts).map(|listener| vec![listener]));
+    let child =
+        || answer.reply(confine(Path::new("/"), &Role::Zygote, setup, jail_mounts).map(|listener| vec![listener]));
     fork::spawn(CloneFlags::empty(), child).step("fork").map(drop)
 }
 
 /// Returns the seccomp listener.
-fn confine(executable: &Path, Setup { host, jail }: &Setup, jail_mounts: Option<&OwnedFd>) -> Result<OwnedFd> {
+fn confine(
+    executable: &Path,
+    role: &Role,
+    Setup { host, jail }: &Setup,
+    jail_mounts: Option<&OwnedFd>,
+) -> Result<OwnedFd> {
     match jail_mounts {
-        Some(mounts) => enter_jail(executable, host.identity, mounts)?,
-        None => enter_ruleset(jail, host.landlock_abi)?,
+        Some(mounts) => enter_jail(executable, role, host.identity, mounts)?,
+        None => enter_ruleset(jail, role, host.landlock_abi)?,
     }
-    seccomp::confine(*host)
+    seccomp::confine(*host, role)
 }
 
-fn enter_ruleset(jail: &Jail, landlock_abi: u8) -> Result<()> {
+fn enter_ruleset(jail: &Jail, role: &Role, landlock_abi: u8) -> Result<()> {
     let mut rules = Rules::for_jail(landlock_abi, jail)?;
     jail.workspace_roots.iter().try_for_each(|root| rules.allow(root, Grant::Write))?;
+    jail.writable.iter().try_for_each(|folder| rules.allow(folder, Grant::Build))?;
     // So that each fork can be left a few entries of its own. Landlock keeps the zygote from other processes' memory,
     // environment and descriptors even so.
-    rules.allow("/proc", Grant::Read)?;
+    if *role == Role::Zygote {
+        rules.allow("/proc", Grant::Read)?;
+    }
     rules.enforce()?;
     // Under `no_new_privs`, which Landlock has just set, not even uid 0 gets them back from `execve`.
     privileges::keep_only(CapabilitySet::empty())?;
@@ -91,28 +105,37 @@ fn enter_ruleset(jail: &Jail, landlock_abi: u8) -> Result<()> {
     prctl::set_pdeathsig(Signal::SIGKILL).step("tie a zygote to its helper")
 }
 
-fn enter_jail(executable: &Path, identity: Identity, jail_mounts: &OwnedFd) -> Result<()> {
+fn enter_jail(executable: &Path, role: &Role, identity: Identity, jail_mounts: &OwnedFd) -> Result<()> {
+    // A real /proc would show a zygote every sandbox.
+    let real_proc = if *role == Role::Zygote { None } else { Detached::proc()? };
     namespaces::enter_mounts(jail_mounts)?;
     let fresh =
         CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS;
     unshare(fresh).step("create a zygote's namespaces")?;
     sethostname("sandbox").step("set the host name")?;
 
-    // A real /proc would show the zygote every sandbox. The dynamic loader needs only this link, to expand `$ORIGIN`.
-    let proc = Detached::create("tmpfs", &[("mode", "0755")], mounts::WRITABLE).step("create a tmpfs")?;
-    proc.attach("/proc")?;
-    jail::link(Path::new("/proc/self/exe"), executable)?;
-    proc.restrict(mounts::READ_ONLY).step("make /proc read-only")?;
+    if let Some(proc) = real_proc {
+        proc.attach("/proc")?;
+    } else {
+        // The dynamic loader needs only this link, to expand `$ORIGIN`.
+        let proc = Detached::create("tmpfs", &[("mode", "0755")], mounts::WRITABLE).step("create a tmpfs")?;
+        proc.attach("/proc")?;
+        jail::link(Path::new("/proc/self/exe"), executable)?;
+        proc.restrict(mounts::READ_ONLY).step("make /proc read-only")?;
+    }
 
     privileges::become_sandbox_user(identity)?;
     Detached::memory_folder()?.attach(layout::HOME)?;
     Detached::memory_folder()?.attach(layout::SHARED_MEMORY)?;
+    if *role != Role::Zygote {
+        return privileges::keep_only(CapabilitySet::empty());
+    }
     // For `setns` alone: it counts only in the helper's user namespace, and seccomp refuses its other uses.
     privileges::keep_only(CapabilitySet::SYS_ADMIN)?;
     configure_capability_in_ambient_set(CapabilitySet::SYS_ADMIN, true).step("pass a capability on")
 }
 
-fn prepare(control: &OwnedFd, output: &OwnedFd) -> Result<()> {
+fn prepare(control: &OwnedFd, output: &OwnedFd, role: &Role) -> Result<()> {
     // If memory runs out faster than the executor can act, the kernel should kill a sandbox and not the executor. Some
     // container runtimes forbid even this.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
@@ -122,6 +145,12 @@ fn prepare(control: &OwnedFd, output: &OwnedFd) -> Result<()> {
     cap(Resource::Core, 1)?;
     // This is also the size of each thread's stack, which counts as memory.
     cap(Resource::Stack, 8 << 20)?;
+    // A sandbox's limit comes on top of what its zygote has loaded, so there only the soft limit may be set.
+    limit_softly(Resource::Data, MEMORY_BYTES)?;
+    if *role != Role::Zygote {
+        cap(Resource::Data, MEMORY_BYTES)?;
+        cap(Resource::Fsize, MEMORY_BYTES)?;
+    }
 
     let null = File::open("/dev/null").step_on("open", "/dev/null")?;
     dup2_stdin(null).and_then(|()| dup2_stdout(output)).and_then(|()| dup2_stderr(output)).step("redirect output")?;
@@ -137,6 +166,12 @@ fn reset_signals() -> Result<()> {
         unsafe { signal(which, SigHandler::SigDfl) }.step("reset a signal")?;
     }
     SigSet::empty().thread_set_mask().step("unblock signals")
+}
+
+fn limit_softly(resource: Resource, value: u64) -> Result<()> {
+    let maximum = getrlimit(resource).maximum;
+    setrlimit(resource, Rlimit { current: Some(maximum.map_or(value, |ceiling| ceiling.min(value))), maximum })
+        .step("set a zygote's limits")
 }
 
 fn cap(resource: Resource, value: u64) -> Result<()> {

@@ -9,7 +9,7 @@
 use libc::*;
 
 use super::rule::{Argument, Rule};
-use crate::{Host, Tier};
+use crate::{Host, Tier, protocol::Role};
 
 /// Any program, to work with descriptors that it holds.
 #[rustfmt::skip]
@@ -125,7 +125,7 @@ pub(super) fn absent() -> Vec<Rule> {
     [SYS_clone3, SYS_openat2].map(Rule::always).into()
 }
 
-pub(super) fn rules(host: Host) -> Vec<Rule> {
+pub(super) fn rules(host: Host, role: &Role) -> Vec<Rule> {
     let groups = [DESCRIPTORS, FILES, MEMORY, THREADS, SIGNALS, WAITING, SELF, SOCKETS, FORKING, architecture::ALWAYS];
     let mut rules: Vec<_> = groups.concat().into_iter().map(Rule::always).collect();
     rules.extend(IOCTLS.map(|request| Rule::when(SYS_ioctl, [Argument::is(1, request as u32)])));
@@ -141,6 +141,9 @@ pub(super) fn rules(host: Host) -> Vec<Rule> {
 
     if host.tier == Tier::Namespaces {
         rules.extend([WITH_NAMESPACES, architecture::WITH_NAMESPACES].concat().into_iter().map(Rule::always));
+    }
+    // A task may be root on the host, whose threads the kernel does not count.
+    if host.tier == Tier::Namespaces && *role == Role::Zygote {
         // A thread with descriptors of its own could hide deleted files from the quota.
         let thread = CLONE_THREAD | CLONE_FILES;
         rules.push(Rule::when(SYS_clone, [Argument::masked(0, thread | NEW_NAMESPACES, thread)]));

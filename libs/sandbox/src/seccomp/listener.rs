@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    os::fd::{AsFd, AsRawFd, OwnedFd},
+    os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
 };
 
 use nix::{
@@ -60,6 +60,19 @@ impl Listener {
     pub fn is_waiting(&self, call: &Call) -> bool {
         // SAFETY: the kernel reads one id.
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0 }
+    }
+
+    /// Puts `with` in the caller's table in place of its descriptor `number`. `flags` is O_CLOEXEC or 0.
+    pub fn replace_descriptor(&self, call: &Call, number: i32, with: BorrowedFd<'_>, flags: i32) -> nix::Result<()> {
+        let request = libc::seccomp_notif_addfd {
+            id: call.id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SETFD as u32,
+            srcfd: with.as_raw_fd() as u32,
+            newfd: number as u32,
+            newfd_flags: flags as u32,
+        };
+        // SAFETY: the kernel reads one request.
+        Errno::result(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) }).map(drop)
     }
 
     pub fn answer(&self, call: &Call, answer: Answer) {

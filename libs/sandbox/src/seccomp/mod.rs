@@ -21,15 +21,16 @@ use seccompiler::SeccompAction;
 use crate::{
     Host,
     error::{Result, Step},
+    protocol::Role,
 };
 
 /// Installs the filters on this process, sets `no_new_privs`, and returns the listener.
-pub(crate) fn confine(host: Host) -> Result<OwnedFd> {
+pub(crate) fn confine(host: Host, role: &Role) -> Result<OwnedFd> {
     let absent = rule::compile(allowlist::absent(), SeccompAction::Errno(libc::ENOSYS as u32), SeccompAction::Allow)?;
     seccompiler::apply_filter(&absent).step("install a seccomp filter")?;
 
     // seccompiler has no action for a listener, so another stands in for it.
-    let mut program = rule::compile(allowlist::rules(host), SeccompAction::Allow, SeccompAction::Trace(0))?;
+    let mut program = rule::compile(allowlist::rules(host, role), SeccompAction::Allow, SeccompAction::Trace(0))?;
     for instruction in &mut program {
         if u32::from(instruction.code) == libc::BPF_RET | libc::BPF_K && instruction.k == libc::SECCOMP_RET_TRACE {
             instruction.k = libc::SECCOMP_RET_USER_NOTIF;

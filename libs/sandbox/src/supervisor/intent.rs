@@ -23,6 +23,7 @@ pub(super) enum Intent {
     SharedMemory(u64),
     Attributes(Change),
     ExtendedAttributes,
+    Connect,
     /// Refused whoever asks.
     Forbidden(Reason),
 }
@@ -51,8 +52,9 @@ impl Intent {
             SYS_kill | SYS_tkill | SYS_tgkill => Self::Signal(call.int(0)),
             SYS_mmap => Self::SharedMemory(call.arguments[1]),
             SYS_prlimit64 | SYS_setpriority => Self::Forbidden(Reason::ForeignProcess),
-            SYS_socket | SYS_socketpair | SYS_connect | SYS_bind | SYS_listen | SYS_accept | SYS_accept4
-            | SYS_sendto | SYS_sendmsg | SYS_sendmmsg => Self::Forbidden(Reason::Network),
+            SYS_connect => Self::Connect,
+            SYS_socket | SYS_socketpair | SYS_bind | SYS_listen | SYS_accept | SYS_accept4 | SYS_sendto
+            | SYS_sendmsg | SYS_sendmmsg => Self::Forbidden(Reason::Network),
             SYS_truncate => Self::Forbidden(Reason::OldLandlock),
             SYS_openat if call.int(2) & O_ACCMODE == O_RDONLY => Self::Forbidden(Reason::OldLandlock),
             SYS_getxattr | SYS_lgetxattr | SYS_fgetxattr | SYS_listxattr | SYS_llistxattr | SYS_flistxattr

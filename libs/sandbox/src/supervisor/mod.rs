@@ -3,23 +3,27 @@
 //! A caller is known by its session. Each sandbox leads one, and cannot leave it, since `setsid` is asked for here too.
 
 mod attributes;
+mod connections;
 mod intent;
 mod refusal;
 mod rulings;
 
 use std::{
     collections::HashMap,
+    net::TcpStream,
     os::fd::OwnedFd,
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use nix::unistd::getsid;
 pub use refusal::{Reason, Refusal};
 use rustix::process::Pid;
+use tokio::sync::mpsc;
 
 use self::{
     intent::Intent,
-    rulings::{Account, Kernel, Ruling, ZygoteAccount},
+    rulings::{Account, Kernel, Ruling, TaskAccount, ZygoteAccount},
 };
 use crate::{
     Host, Limits, Workspace,
@@ -28,8 +32,16 @@ use crate::{
     seccomp::{Answer, Call, Listener},
 };
 
+enum First {
+    Zygote(ZygoteAccount),
+    Task(TaskAccount),
+}
+
 struct Accounts {
-    zygote: (i32, ZygoteAccount),
+    /// The session of the process that the filter was installed on.
+    first_session: i32,
+    first: First,
+    connections: Option<mpsc::Sender<TcpStream>>,
     /// By session.
     sandboxes: HashMap<i32, Account>,
 }
@@ -55,12 +67,38 @@ impl Kernel for RealKernel {
     fn threads_of(&self, task: i32) -> Option<u64> {
         Status::of(task).and_then(|status| status.number("Threads")).ok()
     }
+
+    fn tasks_in(&self, session: i32) -> u64 {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        pids.filter(|&pid| self.session_of(pid) == Some(session)).filter_map(|pid| self.threads_of(pid)).sum()
+    }
 }
 
 impl Supervisor {
-    pub fn start(listener: OwnedFd, zygote: Pid, host: Host) -> Result<Self> {
+    pub fn of_zygote(listener: OwnedFd, zygote: Pid, host: Host) -> Result<Self> {
+        Self::start(listener, zygote, host, First::Zygote(ZygoteAccount::default()), None)
+    }
+
+    pub fn of_task(
+        listener: OwnedFd,
+        task: Pid,
+        host: Host,
+        folders: Vec<PathBuf>,
+        connections: Option<mpsc::Sender<TcpStream>>,
+    ) -> Result<Self> {
+        Self::start(listener, task, host, First::Task(TaskAccount { folders: folders.into(), tasks: 1 }), connections)
+    }
+
+    fn start(
+        listener: OwnedFd,
+        pid: Pid,
+        host: Host,
+        first: First,
+        connections: Option<mpsc::Sender<TcpStream>>,
+    ) -> Result<Self> {
         let listener = Arc::new(Listener::new(listener)?);
-        let accounts = Accounts { zygote: (zygote.as_raw_pid(), ZygoteAccount::default()), sandboxes: HashMap::new() };
+        let accounts = Accounts { first_session: pid.as_raw_pid(), first, connections, sandboxes: HashMap::new() };
         let supervisor = Self(Arc::new(Mutex::new(accounts)));
         let serving = supervisor.clone();
         tokio::spawn(async move {
@@ -80,7 +118,10 @@ impl Supervisor {
         let session = RealKernel.session_of(call.thread).unwrap_or_default();
         let intent = Intent::of(&call, host);
         let ruling = match &mut *self.accounts() {
-            Accounts { zygote: (pid, account), .. } if *pid == session => account.rule(intent, call.thread, *pid),
+            Accounts { first_session, first, .. } if *first_session == session => match first {
+                First::Zygote(account) => account.rule(intent, call.thread, session),
+                First::Task(account) => account.rule(intent, session, &RealKernel),
+            },
             Accounts { sandboxes, .. } => match sandboxes.get_mut(&session) {
                 Some(account) => account.rule(intent, call.thread, session, &RealKernel),
                 None => Ruling::Refuse(Reason::NotOffered),
@@ -90,6 +131,12 @@ impl Supervisor {
         match ruling {
             Ruling::Answer(answer) => listener.answer(&call, answer),
             Ruling::Refuse(reason) => supervisor.refuse(&listener, &call, session, reason),
+            Ruling::Divert => {
+                let Some(to) = self.accounts().connections.clone() else {
+                    return listener.answer(&call, Answer::Fail(Reason::Network.errno()));
+                };
+                tokio::task::spawn_blocking(move || listener.answer(&call, connections::divert(&listener, &call, &to)));
+            }
             // It looks up a path, which may block.
             Ruling::Broker(change, folders) => drop(tokio::task::spawn_blocking(move || {
                 match attributes::apply(&change, &call, &folders, || listener.is_waiting(&call)) {
@@ -110,11 +157,15 @@ impl Supervisor {
 
     /// From now on the zygote may start nothing but the forks that it is asked for.
     pub fn zygote_is_loaded(&self) {
-        self.accounts().zygote.1.finish_loading();
+        if let First::Zygote(account) = &mut self.accounts().first {
+            account.finish_loading();
+        }
     }
 
     pub fn expect_fork(&self) {
-        self.accounts().zygote.1.expect_fork();
+        if let First::Zygote(account) = &mut self.accounts().first {
+            account.expect_fork();
+        }
     }
 
     /// Opens an account for the sandbox that leads this session.

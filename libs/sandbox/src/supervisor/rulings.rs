@@ -13,6 +13,8 @@ use crate::{Limits, seccomp::Answer};
 
 /// The threads and programs that a zygote's libraries may start while they load, as matplotlib does `fc-list`.
 const TASKS_WHILE_LOADING: u32 = 64;
+/// Enough for a parallel build on a large machine.
+const TASKS_OF_A_TASK: u64 = 512;
 /// A thread that was admitted may not show in the kernel's count for this long.
 const BIRTH: Duration = Duration::from_millis(50);
 const PAGE_BYTES: u64 = 4096;
@@ -27,12 +29,16 @@ pub(super) enum Ruling {
     Refuse(Reason),
     /// Make the change on the caller's behalf, if its file is within these folders.
     Broker(Change, Arc<[PathBuf]>),
+    /// Connect the socket to this process.
+    Divert,
 }
 
-/// The two things that a ruling asks of the kernel.
+/// What a ruling asks of the kernel.
 pub(super) trait Kernel {
     fn session_of(&self, task: i32) -> Option<i32>;
     fn threads_of(&self, task: i32) -> Option<u64>;
+    /// It looks at every process on the host.
+    fn tasks_in(&self, session: i32) -> u64;
 }
 
 /// A zygote, with the programs that it runs and the forks that have no session of their own yet.
@@ -75,6 +81,37 @@ impl ZygoteAccount {
     }
 }
 
+/// A [`crate::Task`], with every process that it starts.
+pub(super) struct TaskAccount {
+    pub folders: Arc<[PathBuf]>,
+    /// At least as many as there are.
+    pub tasks: u64,
+}
+
+impl TaskAccount {
+    pub fn rule(&mut self, intent: Intent, session: i32, kernel: &impl Kernel) -> Ruling {
+        match intent {
+            Intent::NewThread | Intent::NewProcess => {
+                // Counting is slow, so it waits until the limit may have been reached.
+                if self.tasks >= TASKS_OF_A_TASK {
+                    self.tasks = kernel.tasks_in(session);
+                }
+                self.tasks += 1;
+                if self.tasks <= TASKS_OF_A_TASK { PROCEED } else { Ruling::Refuse(Reason::TooManyTasks) }
+            }
+            Intent::NewProgram | Intent::SharedMemory(_) => PROCEED,
+            // Build tools ask for these out of habit, and do as well without.
+            Intent::NewSession | Intent::Forbidden(Reason::NewSession) => Ruling::Answer(Answer::Done),
+            Intent::Signal(target) if target == 0 || kernel.session_of(target) == Some(session) => PROCEED,
+            Intent::Signal(_) => Ruling::Refuse(Reason::ForeignProcess),
+            Intent::Connect => Ruling::Divert,
+            Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),
+            Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
+            Intent::Forbidden(reason) => Ruling::Refuse(reason),
+        }
+    }
+}
+
 /// A sandbox. It is allowed nothing until its hand-over.
 #[derive(Default)]
 pub(super) struct Account {
@@ -108,6 +145,7 @@ impl Account {
             Intent::Signal(target) if kernel.session_of(target) == Some(session) => PROCEED,
             Intent::Signal(_) => Ruling::Refuse(Reason::ForeignProcess),
             Intent::SharedMemory(length) => self.admit_mapping(length),
+            Intent::Connect => Ruling::Refuse(Reason::Network),
             Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),
             Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
             Intent::Forbidden(reason) => Ruling::Refuse(reason),
@@ -152,6 +190,10 @@ mod tests {
         fn threads_of(&self, _: i32) -> Option<u64> {
             Some(self.0)
         }
+
+        fn tasks_in(&self, _: i32) -> u64 {
+            self.0
+        }
     }
 
     fn account() -> Account {
@@ -193,6 +235,15 @@ mod tests {
         let mut map = |length| account.rule(Intent::SharedMemory(length), 100, SESSION, &Threads(1));
         assert_eq!(map(u64::MAX), Ruling::Refuse(Reason::TooMuchMemory));
         assert_eq!([map(1), map(PAGE_BYTES + 1), map(1)], [PROCEED, PROCEED, Ruling::Refuse(Reason::TooMuchMemory)]);
+    }
+
+    #[test]
+    fn a_task_can_start_any_number_of_processes_in_turn_and_only_so_many_at_once() {
+        let mut task = TaskAccount { folders: Arc::default(), tasks: 1 };
+        let mut admitted =
+            |live| (0..2000).filter(|_| task.rule(Intent::NewProcess, SESSION, &Threads(live)) == PROCEED).count();
+        assert_eq!(admitted(3), 2000);
+        assert!(admitted(TASKS_OF_A_TASK) < TASKS_OF_A_TASK as usize);
     }
 
     #[test]
