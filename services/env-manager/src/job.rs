@@ -2,14 +2,15 @@
 
 use std::{io, thread};
 
+use coilpen_proto::internal::Build;
 use tokio::sync::watch;
 
-use crate::{Error, builds::Manifest};
+use crate::Error;
 
 #[derive(Clone, Debug)]
 pub enum Step {
     Progress(String),
-    Built(Manifest),
+    Built(Build),
     Failed(String),
 }
 
@@ -35,7 +36,7 @@ pub struct Job {
 
 impl Job {
     /// Starts the work on a thread of its own. On the runtime's blocking pool it would hold up a shutdown.
-    pub fn start(work: impl FnOnce(&Progress) -> Result<Manifest, Error> + Send + 'static) -> io::Result<Self> {
+    pub fn start(work: impl FnOnce(&Progress) -> Result<Build, Error> + Send + 'static) -> io::Result<Self> {
         let (sender, steps) = watch::channel(Vec::new());
         thread::Builder::new().name("env-build".to_owned()).spawn(move || {
             let progress = Progress(sender);

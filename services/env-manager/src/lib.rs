@@ -12,6 +12,7 @@ mod error;
 mod interpreter;
 mod job;
 mod lock;
+mod modules;
 mod requirement;
 mod service;
 mod staging;

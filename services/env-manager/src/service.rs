@@ -22,6 +22,7 @@ use crate::{
     builds::Manifest,
     digest::Digest,
     job::{Job, Step},
+    modules::Modules,
 };
 
 #[derive(Debug)]
@@ -43,7 +44,7 @@ impl Service {
             return Ok(job.clone());
         }
         let builder = Arc::clone(&self.builder);
-        let job = Job::start(move |progress| builder.ensure_default(progress))
+        let job = Job::start(move |progress| Ok(describe(builder.ensure_default(progress)?, &builder)))
             .map_err(|error| build_failed(format!("cannot start the build's thread: {error}")))?;
         Ok(slot.insert(job).clone())
     }
@@ -77,7 +78,9 @@ impl BuildService for Service {
 
     async fn get_build(&self, request: Request<GetBuildRequest>) -> Result<Response<GetBuildResponse>, Status> {
         let manifest = self.manifest(request.into_inner().digest).await?;
-        Ok(Response::new(GetBuildResponse { build: Some(manifest.into()) }))
+        let builder = Arc::clone(&self.builder);
+        let build = tokio::task::spawn_blocking(move || describe(manifest, &builder)).await.map_err(unreadable)?;
+        Ok(Response::new(GetBuildResponse { build: Some(build) }))
     }
 
     async fn fetch_build(
@@ -96,7 +99,7 @@ async fn relay(mut job: Job, caller: mpsc::Sender<Result<EnsureDefaultBuildRespo
     loop {
         let message = match job.next().await {
             Step::Progress(line) => Ok(Message::Progress(line)),
-            Step::Built(manifest) => Ok(Message::Build(manifest.into())),
+            Step::Built(build) => Ok(Message::Build(build)),
             Step::Failed(reason) => Err(build_failed(reason)),
         };
         let is_last = !matches!(message, Ok(Message::Progress(_)));
@@ -115,13 +118,16 @@ fn unreadable(cause: impl std::error::Error) -> Status {
     with_reason(Code::Internal, "BUILD_UNREADABLE", format!("the build is unreadable: {cause}"))
 }
 
-impl From<Manifest> for Build {
-    fn from(Manifest { digest, interpreter, packages }: Manifest) -> Self {
-        Self {
-            digest: digest.to_string(),
-            python_executable: interpreter.executable.to_string_lossy().into_owned(),
-            python_version: interpreter.version,
-            packages: packages.into_iter().map(|it| Package { name: it.name, version: it.version }).collect(),
-        }
+/// It blocks.
+fn describe(manifest: Manifest, builder: &Builder) -> Build {
+    let modules = Modules::of(&manifest, &builder.builds, &builder.variables);
+    let Manifest { digest, interpreter, packages } = manifest;
+    Build {
+        digest: digest.to_string(),
+        python_executable: interpreter.executable.to_string_lossy().into_owned(),
+        python_version: interpreter.version,
+        packages: packages.into_iter().map(|it| Package { name: it.name, version: it.version }).collect(),
+        modules: modules.names,
+        modules_are_incomplete: modules.incomplete,
     }
 }

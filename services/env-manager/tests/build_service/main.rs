@@ -6,5 +6,6 @@ mod building;
 mod fetching;
 mod host;
 mod interpreters;
+mod modules;
 mod sharing;
 mod uv;
