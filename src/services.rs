@@ -89,6 +89,7 @@ pub async fn start_executor(
             settings::Preload::Nothing => Preload::Nothing,
         },
         memory_budget: settings.memory_budget.map(|size| size.as_u64()),
+        zygote_budget: settings.zygote_budget.map(|size| size.as_u64()),
         disk_reserve: settings.disk_reserve.map(|size| size.as_u64()),
     };
     Executor::start(config, env_manager).await.context("cannot start the executor")

@@ -154,6 +154,9 @@ pub struct Executor {
     /// The memory that all running code may hold together [default: whatever the machine or container can spare]
     #[arg(long, value_name = "SIZE")]
     pub memory_budget: Option<ByteSize>,
+    /// The memory that all zygotes may hold together [default: a quarter of the machine's or container's]
+    #[arg(long, value_name = "SIZE")]
+    pub zygote_budget: Option<ByteSize>,
 }
 
 #[derive(Args)]

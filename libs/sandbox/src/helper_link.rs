@@ -39,7 +39,7 @@ pub(crate) struct Keeper {
 pub(crate) struct Waiting {
     answer: Channel,
     listener: OwnedFd,
-    pid: Pid,
+    pub pid: Pid,
 }
 
 impl Waiting {

@@ -68,6 +68,10 @@ impl Process {
         ["maps", "status", "stat", "statm", "fd"].into_iter().map(hold).collect()
     }
 
+    pub fn private_bytes(&self) -> Result<u64> {
+        self.status()?.private_bytes()
+    }
+
     pub fn status(&self) -> Result<Status> {
         Status::of(self.pid.as_raw_pid())
     }

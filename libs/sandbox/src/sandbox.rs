@@ -30,6 +30,8 @@ use crate::{
 
 /// The child's word that it has made its last call for confinement. No submitted code has run before it.
 const STARTED: u8 = b'S';
+/// More than a dummy job adds to a fork.
+const REHEARSAL_BYTES: u64 = 16 << 20;
 /// How long after a death its reaper may take to tell of it.
 const REAPER_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -70,7 +72,7 @@ impl Unborn {
     }
 
     /// Waits for the child to say that it is confined, then asks the kernel whether that is so.
-    pub async fn confined(self, supervisor: &Supervisor) -> Result<Sandbox> {
+    pub async fn confined(self, supervisor: &Supervisor, zygote_bytes: u64) -> Result<Sandbox> {
         let Self { helper, keeper, streams } = self;
         let receive = || channel::receive_bytes(&streams.channel, &mut [0], RecvFlags::DONTWAIT);
         let (count, attached) = streams.channel.async_io(Interest::READABLE, receive).await.step("hear from a fork")?;
@@ -81,11 +83,13 @@ impl Unborn {
         let process = Process::open(pid)?;
         let status = process.status()?;
         let reapers_pid = verify(&status, helper.host)?;
+        // What a package takes in a fork hook must not pass for the preloaded libraries, which no limit counts.
+        let private_bytes = status.private_bytes()?.min(zygote_bytes + REHEARSAL_BYTES);
         Ok(Sandbox {
             exit: helper.exits.expect(reapers_pid),
             ward: supervisor.adopt(pid),
             proc_entries: if keeper.is_none() { process.own_entries()? } else { Vec::new() },
-            overhead: Overhead { data_bytes: status.bytes("VmData")?, private_bytes: status.private_bytes()? },
+            overhead: Overhead { data_bytes: status.bytes("VmData")?, private_bytes },
             idle: Usage { cpu: Duration::ZERO, peak_rss_bytes: status.bytes("VmRSS")? },
             streams: Some(streams),
             process,
@@ -180,7 +184,7 @@ impl Sandbox {
 
     /// The memory that the job holds now, by whatever route. `None` once the sandbox is dead.
     pub fn memory_bytes(&self) -> Option<u64> {
-        let private = self.process.status().and_then(|status| status.private_bytes()).ok()?;
+        let private = self.process.private_bytes().ok()?;
         Some(private.saturating_sub(self.overhead.private_bytes).saturating_add(self.ward.shared_bytes()))
     }
 

@@ -1,6 +1,7 @@
 //! The executor's handle on a zygote. The other side is `zygote.py` in the executor's runtime.
 
 use std::{
+    collections::BTreeMap,
     os::fd::{AsFd, OwnedFd},
     path::PathBuf,
     sync::Arc,
@@ -24,6 +25,8 @@ use crate::{
 
 /// How much of a zygote's own output is kept to explain its failure.
 const LOG_TAIL_BYTES: usize = 4096;
+/// The full zygote of the default build takes about a tenth of this.
+const MOST_MEMORY_BYTES: u64 = 2 << 30;
 
 /// How to start a zygote.
 #[derive(Clone)]
@@ -42,6 +45,8 @@ pub struct Launch {
 pub struct Warmed {
     /// Libraries that it tried to load and could not, each with the reason.
     pub problems: Vec<String>,
+    /// Modules that left it unfit to fork, each with the reason. If there is one, drop the zygote.
+    pub unfit: BTreeMap<String, String>,
     /// Cache files worth keeping for other zygotes of the build, by name.
     pub caches: Vec<(String, OwnedFd)>,
 }
@@ -71,6 +76,7 @@ struct Briefing {
 #[derive(Deserialize)]
 struct Ready {
     problems: Vec<String>,
+    unfit: BTreeMap<String, String>,
     caches: Vec<String>,
 }
 
@@ -88,7 +94,6 @@ impl Zygote {
         let Launch { jail, executable, arguments, environment } = launch;
         let helper = Arc::new(HelperLink::start(host, jail).await?);
         let (control, theirs) = Channel::open()?;
-        control.identify_senders()?;
         let briefing = Briefing {
             landlock_call: libc::SYS_landlock_restrict_self,
             expect_ruleset: host.landlock_abi > 0,
@@ -100,15 +105,17 @@ impl Zygote {
         let log = tokio::spawn(tail_of(log));
         let program = Program { executable, arguments, environment, role: Role::Zygote };
         let waiting = helper.start_program(program, theirs, output).await?;
+        let process = Process::open(waiting.pid)?;
         let supervisor = waiting.release(|listener, pid| Supervisor::of_zygote(listener, pid, host)).await?;
-        let Some((ready, attached)) = control.receive::<Ready>().await.step("hear from a zygote")? else {
-            return Err(Error::new("start a zygote", last_words(log).await));
+        let heard = tokio::select! {
+            heard = control.receive::<Ready>() => heard.step("hear from a zygote")?,
+            () = outgrown(&process) => return Err(Error::new("start a zygote", "its libraries took too much memory")),
         };
+        let Some((ready, attached)) = heard else { return Err(Error::new("start a zygote", last_words(log).await)) };
 
-        let process = Process::open(attached.sender.ok_or_else(|| Error::new("start a zygote", "it has no pid"))?)?;
         // A fork copies only the calling thread, so a lock held by another would stay locked for ever.
         let threads = process.status()?.number("Threads")?;
-        if threads != 1 {
+        if threads != 1 && ready.unfit.is_empty() {
             return Err(Error::new("start a zygote", format!("its libraries left it with {threads} threads")));
         }
 
@@ -120,8 +127,11 @@ impl Zygote {
                 exits.announce(reaped);
             }
         });
-        let warmed =
-            Warmed { problems: ready.problems, caches: ready.caches.into_iter().zip(attached.descriptors).collect() };
+        let warmed = Warmed {
+            problems: ready.problems,
+            unfit: ready.unfit,
+            caches: ready.caches.into_iter().zip(attached.descriptors).collect(),
+        };
         Ok((Self { helper, supervisor, control, process }, warmed))
     }
 
@@ -134,7 +144,12 @@ impl Zygote {
         self.control.send(&rehearsal, &descriptors).await.step("reach a zygote")?;
         // While these are open here, a child that dies would not be noticed.
         drop((ends, namespaces));
-        unborn.confined(&self.supervisor).await
+        unborn.confined(&self.supervisor, self.memory_bytes()).await
+    }
+
+    /// What it holds, apart from files' pages. It is 0 once it is dead.
+    pub fn memory_bytes(&self) -> u64 {
+        self.process.private_bytes().unwrap_or(0)
     }
 
     /// Sends SIGKILL, and does not wait.
@@ -151,6 +166,13 @@ impl Zygote {
 impl Drop for Zygote {
     fn drop(&mut self) {
         self.process.kill();
+    }
+}
+
+/// A zygote has only a soft rlimit, which its packages could raise.
+async fn outgrown(process: &Process) {
+    while process.private_bytes().unwrap_or(0) <= MOST_MEMORY_BYTES {
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
 

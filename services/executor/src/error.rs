@@ -21,6 +21,9 @@ pub enum Error {
     /// env-manager did not hand over a build.
     #[error("could not get the build from env-manager: {}", .0.message())]
     EnvManager(#[from] tonic::Status),
+    /// The packages of a tenant's environment keep its interpreter from starting.
+    #[error("the environment does not start: {0}")]
+    Environment(String),
     /// Anything else, in words.
     #[error("{0}")]
     Other(String),

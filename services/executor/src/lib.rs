@@ -1,45 +1,51 @@
 //! Owns zygotes, sandboxes and workspace files.
 //!
-//! An execution arrives through [`service`], waits for a slot in [`run`], takes a sandbox from a [`pool`] and leaves
+//! An execution arrives through [`service`], waits for a slot in [`run`], takes a sandbox from one of the [`zygotes`] and leaves
 //! its events in the [`registry`] until a gateway has stored them.
 
 mod aliases;
 mod boot;
 mod builds;
-mod caches;
 mod disk;
 mod error;
 mod events;
-mod fetch;
 mod interpreter;
 mod job;
 mod memory;
 mod outcome;
 mod output;
-mod pool;
-mod profile;
 mod registry;
 mod removal;
 mod report;
 mod run;
 mod runtime_files;
 mod service;
-mod variables;
 mod walk;
 mod watch;
 mod workspace;
+mod zygotes;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use coilpen_proto::{Link, MAX_INTERNAL_MESSAGE_BYTES, internal::executor_service_server::ExecutorServiceServer};
 use coilpen_sandbox::{Host, Wishes};
 pub use error::Error;
 use tokio::sync::Semaphore;
-use tokio_util::task::TaskTracker;
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
 use tonic::service::Routes;
 
 use crate::{
-    boot::Boot, builds::Builds, disk::Disk, error::blocking, memory::Memory, registry::Registry, workspace::Workspaces,
+    boot::Boot,
+    builds::Builds,
+    disk::Disk,
+    error::{OnPath, blocking},
+    memory::Memory,
+    registry::Registry,
+    workspace::Workspaces,
+    zygotes::{Site, Zygotes},
 };
 
 /// How long a stopping executor waits for gateways to store the last outcomes.
@@ -64,6 +70,8 @@ pub struct Config {
     pub preload: Preload,
     /// The memory that all running code may hold together, in place of whatever the machine can spare.
     pub memory_budget: Option<u64>,
+    /// The memory that all zygotes may hold together, in place of a quarter of the machine's.
+    pub zygote_budget: Option<u64>,
     /// The bytes to keep free on the workspaces' volume, in place of a share of its size.
     pub disk_reserve: Option<u64>,
 }
@@ -81,13 +89,14 @@ pub enum Preload {
 struct Shared {
     host: Host,
     boot: Boot,
-    builds: Builds,
-    workspaces: Workspaces,
+    zygotes: Arc<Zygotes>,
+    workspaces: Arc<Workspaces>,
     disk: Disk,
     memory: Memory,
     registry: Registry,
     slots: Semaphore,
     tasks: TaskTracker,
+    _stop_on_drop: DropGuard,
 }
 
 /// A running executor.
@@ -95,20 +104,38 @@ pub struct Executor(Arc<Shared>);
 
 impl Executor {
     /// Probes the host, and fails if it cannot confine code.
-    pub async fn start(config: Config, env_manager: Link) -> Result<Self, Error> {
+    pub async fn start(mut config: Config, env_manager: Link) -> Result<Self, Error> {
         let host = Host::probe(&config.isolation).await?;
         let (disk, memory) = (Disk::new(config.disk_reserve), Memory::new(config.memory_budget));
         let slots = Semaphore::new(config.max_running.clamp(1, Semaphore::MAX_PERMITS));
-        let (boot, workspaces, builds) = blocking(move || {
+        let zygote_budget = config.zygote_budget.unwrap_or(memory.total_bytes() / 4);
+        let (boot, site) = blocking(move || {
             let boot = Boot::begin(&config.data_dir)?;
-            let workspaces = Workspaces::open(&config.workspaces_dir, boot.folder(), host)?;
-            let builds = Builds::open(&config, host, boot.folder(), env_manager)?;
-            Ok((boot, workspaces, builds))
+            let workspaces = Arc::new(Workspaces::open(&config.workspaces_dir, boot.folder(), host)?);
+            for folder in [&mut config.data_dir, &mut config.builds_dir, &mut config.workspaces_dir] {
+                *folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).on("create", &folder)?;
+            }
+            let (runtime, stop) = (runtime_files::unpack(&config.data_dir)?, CancellationToken::new());
+            Ok((boot, Site { config, host, runtime, workspaces, stop, zygote_started: Arc::default() }))
         })
         .await?;
+        let (workspaces, stop_on_drop) = (site.workspaces.clone(), site.stop.clone().drop_guard());
+        let builds = Builds::new(env_manager, site.config.builds_dir.clone(), site.runtime.clone());
+        let zygotes = Zygotes::start(site, builds, zygote_budget);
         tracing::info!(tier = %host.tier, landlock_abi = host.landlock_abi, boot = boot.id(), "executor started");
         let (registry, tasks) = (Registry::default(), TaskTracker::new());
-        Ok(Self(Arc::new(Shared { host, boot, builds, workspaces, disk, memory, registry, slots, tasks })))
+        Ok(Self(Arc::new(Shared {
+            _stop_on_drop: stop_on_drop,
+            host,
+            boot,
+            zygotes,
+            workspaces,
+            disk,
+            memory,
+            registry,
+            slots,
+            tasks,
+        })))
     }
 
     /// The `ExecutorService`.
@@ -119,7 +146,7 @@ impl Executor {
 
     /// Takes no more work, gives what is running `grace` to finish, and stops the rest.
     pub async fn drain(&self, grace: Duration) {
-        let Shared { registry, tasks, builds, boot, .. } = &*self.0;
+        let Shared { registry, tasks, zygotes, boot, .. } = &*self.0;
         registry.close();
         tasks.close();
         if tokio::time::timeout(grace, tasks.wait()).await.is_err() {
@@ -129,7 +156,7 @@ impl Executor {
         if tokio::time::timeout(COLLECTION_PATIENCE, registry.emptied()).await.is_err() {
             tracing::warn!("stopping with outcomes that no gateway has stored");
         }
-        builds.close();
+        zygotes.close();
         boot.end().await;
     }
 }

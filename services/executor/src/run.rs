@@ -20,6 +20,7 @@ use crate::{
     registry::{Execution, Stop},
     report::{self, Unreadable},
     watch,
+    zygotes::Family,
 };
 
 /// A sandbox may have died while idle, or its zygote may be dying. No code has run then, so another is tried.
@@ -106,8 +107,9 @@ pub(crate) async fn run(shared: Arc<Shared>, job: Job, execution: Execution) {
 
 impl Run<'_> {
     async fn complete(self) {
-        let running = match self.start().await {
-            Ok(running) => running,
+        // The family keeps the build from being collected.
+        let (running, _family) = match self.start().await {
+            Ok(started) => started,
             Err(why) => return give_up(self.job, self.execution, why),
         };
         let (start_time, isolation_tier) = (Some(time::now()), self.shared.host.tier.name().to_owned());
@@ -135,13 +137,13 @@ impl Run<'_> {
     }
 
     /// Hands the job to a sandbox, unless the execution is stopped first.
-    async fn start(&self) -> std::result::Result<Running, Unstarted> {
+    async fn start(&self) -> std::result::Result<(Running, Arc<Family>), Unstarted> {
         let mut attempt = 1;
         loop {
             let take = async {
-                let build = self.shared.builds.get(&self.job.build_digest).await?;
-                let pool = build.pool_for(&self.job.run).await;
-                Ok::<_, Error>((pool.take().await?, pool, build))
+                let family = self.shared.zygotes.family(&self.job.build_digest, &self.job.tenant).await?;
+                let pool = family.pool_for(&self.job.run).await;
+                Ok::<_, Error>((pool.take().await?, pool, family))
             };
             let taken = tokio::select! {
                 biased;
@@ -150,11 +152,11 @@ impl Run<'_> {
             };
             // A stop is not heeded from here on: in the midst of a hand-over, nobody knows whether the code began.
             let error = match taken {
-                Ok((sandbox, pool, build)) => {
-                    let aliases = aliases::of(&self.shared.host, &build.paths, self.workspace, &self.job.environment);
+                Ok((sandbox, pool, family)) => {
+                    let aliases = aliases::of(&self.shared.host, family.paths(), self.workspace, &self.job.environment);
                     let late = |_| Error::Other("a sandbox did not take its job".into());
                     match timeout(HAND_OVER_PATIENCE, self.hand_over(sandbox, aliases)).await.map_err(late)? {
-                        Ok(running) => return Ok(running),
+                        Ok(running) => return Ok((running, family)),
                         Err(error) => {
                             pool.discard_idle();
                             error

@@ -62,8 +62,8 @@ impl ExecutorService for Service {
     }
 
     async fn warm(&self, request: Request<WarmRequest>) -> Result<Response<WarmResponse>, Status> {
-        let build = self.0.builds.get(&request.get_ref().build_digest).await.map_err(fault)?;
-        build.warm().await.map_err(fault)?;
+        let family = self.0.zygotes.family(&request.get_ref().build_digest, "").await.map_err(fault)?;
+        family.warm().await.map_err(fault)?;
         Ok(Response::new(WarmResponse {}))
     }
 

@@ -43,6 +43,15 @@ pub(crate) struct Workspaces {
     host: Host,
 }
 
+/// The workspaces that one zygote's sandboxes may be given.
+pub(crate) struct Reach {
+    /// Stands for its audience in a path.
+    pub name: String,
+    pub roots: Vec<PathBuf>,
+    /// A folder among them for the zygote's own home.
+    pub homes: PathBuf,
+}
+
 /// A workspace that is ready for a sandbox.
 pub(crate) struct Prepared {
     pub workspace: Workspace,
@@ -65,7 +74,7 @@ impl Workspaces {
     pub fn prepare(&self, tenant: &str, context: &Context) -> Result<Prepared> {
         let Context { bot_id, thread_id, .. } = context;
         let tenants_home = self.root.join(self.name(&[tenant]));
-        let own = self.throwaways.join(Uuid::new_v4().simple().to_string());
+        let own = self.throwaways.join(self.name(&[tenant])).join(Uuid::new_v4().simple().to_string());
         let (bot, thread) = if thread_id.is_empty() {
             (own.clone(), own.clone())
         } else {
@@ -80,6 +89,15 @@ impl Workspaces {
         };
         let throwaway = (thread_id.is_empty() || workspace.home.is_some()).then_some(own);
         Ok(Prepared { workspace, tenants_home, throwaway })
+    }
+
+    /// Where a zygote that serves this tenant, or else all, must be able to write. It blocks.
+    pub fn reach_of_zygote(&self, tenant: Option<&str>) -> Result<Reach> {
+        let name = tenant.map(|tenant| self.name(&[tenant]));
+        let roots =
+            [&self.root, &self.throwaways].map(|root| name.iter().fold(root.clone(), |root, name| root.join(name)));
+        roots.iter().try_for_each(|root| create_private(root))?;
+        Ok(Reach { name: name.unwrap_or_else(|| "everyone".into()), homes: roots[1].clone(), roots: roots.into() })
     }
 
     fn name(&self, labels: &[&str]) -> String {

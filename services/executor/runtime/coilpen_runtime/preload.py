@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
+from _thread import _count
 from importlib import import_module
 
-from . import run
+from . import descriptors, randomness, run
 
 # Cheap, and wanted by most runs or by the report of any failure.
 _ALWAYS = ("collections", "datetime", "itertools", "json", "math", "re", "statistics", "time", "traceback")
@@ -61,6 +62,29 @@ def load(modules: list[str]) -> list[str]:
         except Exception as error:
             problems.append(f"warming {name}: {error!r}"[:_PROBLEM_CHARACTERS])
     return problems
+
+
+def load_unknown(modules: list[str]) -> dict[str, str]:
+    """Import modules that nobody has vouched for, and stop at the first that leaves this zygote unfit to fork.
+
+    Return that one, with the reason. A run then imports it for itself, and meets whatever it does.
+    """
+    for name in modules:
+        held = descriptors.open_beyond(0)
+        try:
+            with randomness.watched() as draws:
+                import_module(name)
+        except BaseException as error:
+            return {name: repr(error)[:_PROBLEM_CHARACTERS]}
+        faults = (
+            (_count() > 0, "it starts a thread"),
+            (descriptors.open_beyond(0) != held, "it keeps a file open"),
+            (draws.seen, "it draws random numbers, which every run would then share"),
+        )
+        for found, reason in faults:
+            if found:
+                return {name: reason}
+    return {}
 
 
 def rehearsals() -> tuple[str, ...]:

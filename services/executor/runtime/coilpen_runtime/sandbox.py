@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import genesis
 
-from . import channel, kernel, preload, run
+from . import channel, kernel, preload, randomness, run
 from .pristine import BUILTINS
 from .values import Writer
 
@@ -49,7 +49,7 @@ def live(
         executor = _confine(ends, namespaces, zygotes_own)
         if has_time:
             rehearse()
-        _reseed()
+        randomness.reseed()
         channel.send(executor, _READY)
 
         header, rulesets = channel.receive(executor, _JOB_HEADER.size)
@@ -94,13 +94,6 @@ def _confine(ends: Ends, namespaces: list[int], zygotes_own: list[int]) -> socke
     kernel.set_name(b"coilpen-sandbox")
     pthread_sigmask(SIG_SETMASK, [])
     return executor
-
-
-def _reseed() -> None:
-    """`random` reseeds itself after a fork. NumPy's global generator does not."""
-    numpy_random = sys.modules.get("numpy.random")
-    if numpy_random is not None:
-        numpy_random.seed()
 
 
 def _move_in(order: dict[str, Any]) -> run.Job:

@@ -15,15 +15,16 @@ from _socket import socket
 from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
 
 from . import channel, fonts, kernel, preload, renames, sandbox, semaphores
+from .descriptors import disarm_beyond
 
 _CONTROL_DESCRIPTOR = 3
 _MESSAGE_BYTES = 32 << 10
 _SIGNAL_INFO_BYTES = 128
-_DESCRIPTORS_SEARCHED = 1024
+_UNKNOWN = "--unknown"
 
 
 def main(site_packages: str, caches: str, modules: list[str]) -> None:
-    """Serve until the executor closes the control socket."""
+    """Serve until the executor closes the control socket. The modules after "--unknown" are watched as they load."""
     kernel.set_name(b"coilpen-zygote")
     control = socket(fileno=_CONTROL_DESCRIPTOR)
     os.set_inheritable(_CONTROL_DESCRIPTOR, False)
@@ -37,34 +38,22 @@ def main(site_packages: str, caches: str, modules: list[str]) -> None:
     gc.disable()
     site.addsitedir(site_packages)
     fonts.seed_on_import(caches)
-    problems = preload.load(modules)
+    split = modules.index(_UNKNOWN)
+    problems = preload.load(modules[:split])
+    unfit = preload.load_unknown(modules[split + 1 :])
     sandbox.rehearse()
-    _disarm_stray_descriptors()
+    disarm_beyond(_CONTROL_DESCRIPTOR)
     gc.collect()
     gc.freeze()
     gc.enable()
 
     made = fonts.made()
     descriptors = [os.open(path, os.O_RDONLY) for path in made]
-    ready = {"problems": problems, "caches": [os.path.basename(path) for path in made]}
+    ready = {"problems": problems, "unfit": unfit, "caches": [os.path.basename(path) for path in made]}
     channel.send(control, json.dumps(ready).encode(), descriptors)
     for descriptor in descriptors:
         os.close(descriptor)
     _serve(control, landlock)
-
-
-def _disarm_stray_descriptors() -> None:
-    """Point each file that a library left open at nothing. Every fork would share it, and its offset."""
-    null = os.open(os.devnull, os.O_RDWR)
-    for descriptor in range(_CONTROL_DESCRIPTOR + 1, _DESCRIPTORS_SEARCHED):
-        try:
-            os.fstat(descriptor)
-        except OSError:
-            continue
-        if descriptor != null:
-            # Not closed: its owner will close the number one day, and by then it could be someone else's.
-            os.dup2(null, descriptor, inheritable=False)
-    os.close(null)
 
 
 def _serve(control: socket, landlock: kernel.Landlock) -> None:

@@ -58,6 +58,11 @@ impl Memory {
         Self { machine, reserve_bytes, budget_bytes: budget_bytes.unwrap_or(u64::MAX), state: Mutex::default() }
     }
 
+    /// The machine's, or the container's.
+    pub fn total_bytes(&self) -> u64 {
+        self.machine.total_bytes
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -211,6 +211,11 @@ pub(super) fn vanished() -> Fault {
 }
 
 pub(super) fn infrastructure(error: &Error) -> Fault {
+    if let Error::Environment(_) = error {
+        return Fault::new(Status::UserError, Cause::Crash, "RuntimeError", error.to_string()).before_start().advise(
+            "A package hangs or crashes as Python starts, as through a `.pth` file. Remove it from the environment.",
+        );
+    }
     Fault::new(Status::InternalError, Cause::Infrastructure, "InternalError", error.to_string())
         .before_start()
         .advise("None of the code ran, so it can be sent again. If this lasts, tell the operator.")

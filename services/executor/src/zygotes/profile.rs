@@ -39,7 +39,7 @@ pub(crate) enum Profile {
     Full,
 }
 
-fn package_of(module: &str) -> &str {
+pub(super) fn package_of(module: &str) -> &str {
     module.split('.').next().unwrap_or(module)
 }
 
@@ -65,6 +65,19 @@ impl Profile {
         };
         wanted.into_iter().filter(|module| site_packages.join(package_of(module)).is_dir()).map(String::from).collect()
     }
+}
+
+/// Whether the module is known to leave a zygote fit to fork.
+pub(super) fn is_well_known(module: &str) -> bool {
+    FRAMES.iter().chain(ANALYSIS).any(|known| package_of(known) == package_of(module))
+}
+
+/// What a fixed profile would load along with this module. `from scipy import stats` names only `scipy`.
+pub(super) fn companions(module: &str) -> impl Iterator<Item = &'static str> {
+    let package = package_of(module);
+    let frames = matches!(package, "pandas" | "seaborn");
+    let wanted = move |other: &&str| package_of(other) == package || frames && FRAMES.contains(other);
+    FRAMES.iter().chain(ANALYSIS).copied().filter(wanted)
 }
 
 /// Whether code with these imports will want matplotlib's list of fonts.

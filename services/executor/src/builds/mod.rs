@@ -1,0 +1,81 @@
+//! The builds that are on this executor.
+
+mod fetch;
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use coilpen_proto::{
+    Link,
+    internal::{self, GetBuildRequest, build_service_client::BuildServiceClient},
+};
+use tokio::sync::OnceCell;
+
+use crate::{
+    error::{Error, Result, blocking},
+    interpreter::Interpreter,
+};
+
+type Slot = Arc<OnceCell<Arc<Build>>>;
+
+pub(crate) struct Builds {
+    env_manager: BuildServiceClient<Link>,
+    builds_dir: PathBuf,
+    runtime: PathBuf,
+    open: Mutex<HashMap<String, Slot>>,
+}
+
+/// A build that is in use. Nothing removes its folder while this exists.
+pub(crate) struct Build {
+    pub described: internal::Build,
+    pub interpreter: Interpreter,
+    pub folder: PathBuf,
+    _lock: File,
+}
+
+impl Builds {
+    pub fn new(env_manager: Link, builds_dir: PathBuf, runtime: PathBuf) -> Self {
+        Self { env_manager: BuildServiceClient::new(env_manager), builds_dir, runtime, open: Mutex::default() }
+    }
+
+    fn open(&self) -> MutexGuard<'_, HashMap<String, Slot>> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The build with this digest, fetched if need be. Callers that arrive meanwhile share the work.
+    pub async fn get(&self, digest: &str) -> Result<Arc<Build>> {
+        if digest.len() != 64 || !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(Error::Other(format!("{digest:.80?} is not a build's digest")));
+        }
+        let slot = self.open().entry(digest.into()).or_default().clone();
+        slot.get_or_try_init(|| self.load(digest)).await.cloned()
+    }
+
+    async fn load(&self, digest: &str) -> Result<Arc<Build>> {
+        let mut client = self.env_manager.clone();
+        let described = client.get_build(GetBuildRequest { digest: digest.into() }).await?.into_inner();
+        let described = described.build.unwrap_or_default();
+        let interpreter = Interpreter::describe(&described, &self.runtime).await?;
+        let lock = fetch::hold(client, &self.builds_dir, digest).await?;
+        Ok(Arc::new(Build { described, interpreter, folder: self.builds_dir.join(digest), _lock: lock }))
+    }
+
+    /// Lets go of the builds that nothing uses, so that they can be collected.
+    pub fn release_unused(&self) {
+        let in_use =
+            |slot: &Slot| Arc::strong_count(slot) > 1 || slot.get().is_some_and(|it| Arc::strong_count(it) > 1);
+        self.open().retain(|_, slot| in_use(slot));
+    }
+
+    /// Removes this executor's own copies of builds that it has long had no use for.
+    pub async fn prune(&self) {
+        let builds_dir = self.builds_dir.clone();
+        if let Err(error) = blocking(move || fetch::prune(&builds_dir, fetch::KEPT_FOR)).await {
+            tracing::warn!(%error, "an unused build was not removed");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! How a zygote is laid out on this executor: what it may read, and how it is started.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use coilpen_sandbox::{Host, Jail, Launch, layout};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::variables;
+use crate::{
+    Config, aliases,
+    builds::Build,
+    error::{Error, OnPath, Result},
+    runtime_files,
+    workspace::Workspaces,
+};
+
+/// What is the same for every zygote.
+pub(crate) struct Site {
+    /// With its folders resolved.
+    pub config: Config,
+    pub host: Host,
+    pub runtime: PathBuf,
+    pub workspaces: Arc<Workspaces>,
+    pub stop: CancellationToken,
+    pub zygote_started: Arc<Notify>,
+}
+
+/// What is the same for every zygote of one family.
+pub(super) struct Layout {
+    pub paths: aliases::Paths,
+    /// Where the files that its zygotes offer are kept.
+    pub caches: PathBuf,
+    /// For a zygote that loads nothing.
+    pub launch: Launch,
+}
+
+impl Site {
+    /// With no `tenant`, the zygotes serve all. It blocks.
+    pub(super) fn layout(&self, build: &Build, tenant: Option<&str>) -> Result<Layout> {
+        let reach = self.workspaces.reach_of_zygote(tenant)?;
+        let caches = self.config.data_dir.join("caches").join(&build.described.digest).join(&reach.name);
+        fs::create_dir_all(&caches).on("create", &caches).and_then(|()| runtime_files::share(&caches))?;
+        let system = build.interpreter.visible_paths(self.host.tier);
+        self.refuse_to_expose_data(&system)?;
+
+        let placed: [(&Path, _); 3] =
+            [(&build.folder, layout::BUILD), (&self.runtime, layout::RUNTIME), (&caches, layout::CACHES)];
+        let [build_inside, runtime, caches_inside] = placed.map(|(on_host, at)| self.host.inside(on_host, at));
+        let placed = placed.map(|(on_host, at)| (on_host.into(), at.into())).into();
+        let jail = Jail { system, placed, workspace_roots: reach.roots, writable: Vec::new() };
+
+        let site_packages = build_inside.join("site-packages");
+        let paths = [runtime.join("coilpen_runtime/__main__.py"), site_packages.clone(), caches_inside];
+        // Unbuffered, so that what was printed survives a kill.
+        let mut arguments = ["-I", "-S", "-B", "-u", "-X", "utf8"].map(String::from).to_vec();
+        arguments.extend(paths.map(|path| path.to_string_lossy().into_owned()));
+
+        // One for each build, since matplotlib keeps the paths of the build's fonts there.
+        let home = reach.homes.join(format!("zygote-{}", build.described.digest));
+        fs::create_dir_all(&home).on("create", &home)?;
+        let environment = variables::of_zygote(&self.host.inside(&home, layout::HOME), &site_packages);
+        let launch = Launch { jail, executable: build.interpreter.executable.clone(), arguments, environment };
+        let paths = aliases::Paths { interpreter: build.interpreter.clone(), build: build_inside, runtime };
+        Ok(Layout { paths, caches, launch })
+    }
+
+    fn refuse_to_expose_data(&self, visible: &[PathBuf]) -> Result<()> {
+        for private in [&self.config.data_dir, &self.config.workspaces_dir, &self.config.builds_dir] {
+            if let Some(shown) = visible.iter().find(|shown| private.starts_with(shown)) {
+                let (private, shown) = (private.display(), shown.display());
+                return Err(Error::Other(format!("{private} is inside {shown}, which sandboxes can read; move it")));
+            }
+        }
+        Ok(())
+    }
+}
