@@ -19,7 +19,10 @@ use sqlx::{
 use crate::{SqliteSynchronous, StoreError};
 
 /// In order. The position of each is its version.
-const MIGRATIONS: &[(&str, &str)] = &[("executions", include_str!("../migrations/0001_executions.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("executions", include_str!("../migrations/0001_executions.sql")),
+    ("tenancy", include_str!("../migrations/0002_tenancy.sql")),
+];
 
 const SQLITE_READERS: u32 = 4;
 const POSTGRES_CONNECTIONS: u32 = 16;

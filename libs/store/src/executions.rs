@@ -99,11 +99,19 @@ impl Store {
         Ok(())
     }
 
-    /// Moves an execution to another boot. It is false, and nothing changes, if the execution has any event or has
-    /// been moved since `record` was read.
+    /// Notes that a gateway still has an execution in its queue.
+    pub async fn hold(&self, record: &Record, now: i64) -> Result<(), StoreError> {
+        let update = sqlx::query("UPDATE executions SET hold_time = $1 WHERE id = $2 AND end_time IS NULL");
+        update.bind(now).bind(record.id.as_str()).execute(&self.database.writers).await?;
+        Ok(())
+    }
+
+    /// Moves an execution to a boot. It is false, and nothing changes, if the execution has any event, is to be
+    /// cancelled, or has been moved since `record` was read.
     pub async fn place(&self, record: &Record, placement: &Placement) -> Result<bool, StoreError> {
         let moved = sqlx::query(
-            "UPDATE executions SET executor = $1, boot_id = $2 WHERE id = $3 AND boot_id = $4 AND last_sequence = 0",
+            "UPDATE executions SET executor = $1, boot_id = $2 \
+             WHERE id = $3 AND boot_id = $4 AND last_sequence = 0 AND cancel_time IS NULL",
         )
         .bind(placement.executor.as_str())
         .bind(placement.boot_id.as_str())
@@ -122,9 +130,9 @@ async fn insert(connection: &mut AnyConnection, record: &Record, code: &Content)
         "INSERT INTO executions (id, tenant_id, token_id, kind, bot_id, thread_id, user_id, request_id, \
          request_sha256, environment, build_digest, code_sha256, code_bytes, executor, boot_id, create_time, \
          cancel_time, status, last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, \
-         started, outcome, code, code_blob) \
+         started, outcome, code, code_blob, hold_time) \
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, \
-         $22, $23, $24, $25, $26, $27, $28) \
+         $22, $23, $24, $25, $26, $27, $28, $29) \
          ON CONFLICT (tenant_id, request_id) WHERE request_id IS NOT NULL DO NOTHING",
     )
     .bind(record.id.as_str())
@@ -155,6 +163,7 @@ async fn insert(connection: &mut AnyConnection, record: &Record, code: &Content)
     .bind(progress.outcome.as_slice())
     .bind(code)
     .bind(code_blob)
+    .bind(record.hold_time)
     .execute(connection)
     .await?;
     Ok(inserted.rows_affected() == 1)

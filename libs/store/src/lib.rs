@@ -2,6 +2,7 @@
 //!
 //! Every statement is written once for both databases. Times are microseconds since the Unix epoch.
 
+mod audit;
 mod blobs;
 mod config;
 mod database;
@@ -12,8 +13,10 @@ mod executions;
 mod ids;
 mod listing;
 mod record;
+mod tenants;
 mod tokens;
 
+pub use audit::{Action, Attribution, Change};
 pub use blobs::{BlobKey, Content};
 pub use config::{SqliteSynchronous, StoreConfig};
 pub use decisions::{Decision, Guard, Verdict};
@@ -23,7 +26,8 @@ pub use executions::Recorded;
 pub use ids::{ExecutionId, TenantId, TokenId};
 pub use listing::{Cursor, Filter};
 pub use record::{Kind, Labels, Placement, Progress, Record, Status};
-pub use tokens::{Token, TokenHash};
+pub use tenants::{PolicyLayer, Tenant};
+pub use tokens::{Scope, Token, TokenFilter, TokenHash};
 
 use crate::{blobs::Blobs, database::Database};
 

@@ -37,8 +37,8 @@ macro_rules! select_records {
         concat!(
             "SELECT id, tenant_id, token_id, kind, bot_id, thread_id, user_id, request_id, request_sha256, \
              environment, build_digest, code_sha256, code_bytes, executor, boot_id, create_time, cancel_time, status, \
-             last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, started, outcome \
-             FROM executions ",
+             last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, started, outcome, \
+             hold_time FROM executions ",
             $rest
         )
     };
@@ -93,8 +93,15 @@ pub struct Labels {
 pub struct Placement {
     /// The executor's name.
     pub executor: String,
-    /// Which life of that executor.
+    /// Which life of that executor. It is empty while the execution waits in a gateway's queue.
     pub boot_id: String,
+}
+
+impl Placement {
+    /// No boot yet, so nothing can have started the execution.
+    pub fn waiting_for(executor: &str) -> Self {
+        Self { executor: executor.to_owned(), boot_id: String::new() }
+    }
 }
 
 /// What an execution's stored events add up to.
@@ -151,6 +158,8 @@ pub struct Record {
     pub create_time: i64,
     /// When a caller first asked to stop it.
     pub cancel_time: Option<i64>,
+    /// When a gateway last said that it still has it in its queue.
+    pub hold_time: Option<i64>,
     /// How far it has come.
     pub progress: Progress,
 }
@@ -159,6 +168,11 @@ impl Record {
     /// Whether its last event is stored.
     pub fn is_finished(&self) -> bool {
         self.progress.end_time.is_some()
+    }
+
+    /// Whether it is in a gateway's queue, where no executor has heard of it.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_finished() && self.boot_id() == Some("")
     }
 
     pub(crate) fn boot_id(&self) -> Option<&str> {
@@ -187,6 +201,7 @@ impl Record {
             placement: executor.zip(boot_id).map(|(executor, boot_id)| Placement { executor, boot_id }),
             create_time: row.try_get("create_time")?,
             cancel_time: row.try_get("cancel_time")?,
+            hold_time: row.try_get("hold_time")?,
             progress: Progress {
                 status: Status::from_name(row.try_get("status")?)?,
                 last_sequence: row.try_get("last_sequence")?,

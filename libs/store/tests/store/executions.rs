@@ -14,6 +14,7 @@ on_both!(
     pages_cover_every_match_once_newest_first,
     only_unfinished_executions_await_a_sweep_or_a_cancel,
     an_execution_moves_only_before_its_first_event,
+    a_waiting_execution_can_be_held_and_is_not_placed_once_cancelled,
 );
 
 async fn a_record_and_its_decision_belong_to_one_tenant(fixture: &Fixture) {
@@ -143,4 +144,17 @@ async fn an_execution_moves_only_before_its_first_event(fixture: &Fixture) {
     assert_eq!(moved.placement, Some(boot("boot-2")));
     assert!(store.append(&moved, &output(&moved, 1, 0)).await.unwrap());
     assert!(!store.place(&moved, &boot("boot-3")).await.unwrap());
+}
+
+async fn a_waiting_execution_can_be_held_and_is_not_placed_once_cancelled(fixture: &Fixture) {
+    let (store, token) = fixture.open().await;
+    let waiting = put(&store, Record { placement: Some(Placement::waiting_for("local")), ..queued(&token) }).await;
+    store.hold(&waiting, 7).await.unwrap();
+    let held = reread(&store, &waiting).await;
+    assert_eq!((held.is_waiting(), held.hold_time), (true, Some(7)));
+
+    store.request_cancel(&waiting, 8).await.unwrap();
+    assert!(!store.place(&waiting, &Placement { executor: "local".into(), boot_id: "boot-1".into() }).await.unwrap());
+    assert!(store.append(&waiting, &ending(&waiting, Status::Cancelled)).await.unwrap());
+    assert!(!reread(&store, &waiting).await.is_waiting());
 }

@@ -87,6 +87,7 @@ pub fn queued(token: &Token) -> Record {
         placement: Some(Placement { executor: "local".into(), boot_id: "boot-1".into() }),
         create_time: 1_800_000_000_000_000,
         cancel_time: None,
+        hold_time: None,
         progress: Progress::default(),
     }
 }
@@ -121,4 +122,8 @@ pub fn output(record: &Record, stdout: i64, stderr: i64) -> Append {
 pub fn ending(record: &Record, status: Status) -> Append {
     let append = output(record, 0, 0);
     Append { progress: Progress { status, end_time: Some(9), outcome: vec![0, 255], ..append.progress }, ..append }
+}
+
+pub fn by(token: &Token, time: i64) -> Attribution {
+    Attribution { by: Some(token.id.clone()), time, detail: r#"{"why":"Åse asked"}"#.into() }
 }

@@ -29,4 +29,5 @@ mod events;
 mod executions;
 mod fixture;
 mod opening;
+mod tenants;
 mod tokens;

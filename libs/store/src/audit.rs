@@ -1,0 +1,94 @@
+//! The log of administrative changes.
+
+use sqlx::{AnyConnection, Row, any::AnyRow};
+
+use crate::{Store, StoreError, TenantId, TokenId, error::without_nul, ids, record::named};
+
+named! {
+    /// The sorts of administrative change.
+    Action {
+        /// A tenant was created.
+        CreateTenant = "create_tenant",
+        /// The operator's grant to a tenant was changed.
+        UpdateGrantedPolicy = "update_granted_policy",
+        /// A tenant's own limits were changed.
+        UpdateOwnPolicy = "update_own_policy",
+        /// A token was created.
+        CreateToken = "create_token",
+        /// A token was revoked.
+        RevokeToken = "revoke_token",
+    }
+}
+
+/// Who makes a change, and when. No administrative write can be made without one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attribution {
+    /// `None` for a gateway that registers the operator's token file.
+    pub by: Option<TokenId>,
+    /// When it is made.
+    pub time: i64,
+    /// What the subject becomes, as JSON.
+    pub detail: String,
+}
+
+/// One change that was made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// What was done.
+    pub action: Action,
+    /// The id of the tenant or the token that it was done to.
+    pub subject_id: String,
+    /// Who did it.
+    pub attribution: Attribution,
+}
+
+impl Attribution {
+    pub(crate) async fn log(
+        &self,
+        connection: &mut AnyConnection,
+        tenant: &TenantId,
+        action: Action,
+        subject_id: &str,
+    ) -> Result<(), StoreError> {
+        sqlx::query(
+            "INSERT INTO admin_changes (id, tenant_id, by_token_id, action, subject_id, detail, create_time) \
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        )
+        .bind(ids::fresh())
+        .bind(tenant.as_str())
+        .bind(self.by.as_ref().map(TokenId::as_str))
+        .bind(action.name())
+        .bind(subject_id)
+        .bind(without_nul("the detail of a change", &self.detail)?)
+        .bind(self.time)
+        .execute(connection)
+        .await?;
+        Ok(())
+    }
+}
+
+impl Change {
+    fn from_row(row: &AnyRow) -> Result<Self, StoreError> {
+        let by: Option<String> = row.try_get("by_token_id")?;
+        Ok(Self {
+            action: Action::from_name(row.try_get("action")?)?,
+            subject_id: row.try_get("subject_id")?,
+            attribution: Attribution {
+                by: by.map(TokenId),
+                time: row.try_get("create_time")?,
+                detail: row.try_get("detail")?,
+            },
+        })
+    }
+}
+
+impl Store {
+    /// The changes to a tenant and its tokens, oldest first.
+    pub async fn changes(&self, tenant: &TenantId) -> Result<Vec<Change>, StoreError> {
+        let query = sqlx::query(
+            "SELECT by_token_id, action, subject_id, detail, create_time FROM admin_changes \
+             WHERE tenant_id = $1 ORDER BY create_time, id",
+        );
+        query.bind(tenant.as_str()).fetch_all(&self.database.readers).await?.iter().map(Change::from_row).collect()
+    }
+}
