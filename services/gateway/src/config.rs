@@ -12,13 +12,21 @@ pub struct Config {
     /// Whether to start the zygotes of `default` before reporting SERVING. Otherwise the first run starts the one
     /// that it needs.
     pub prewarm: bool,
+    /// How many executions may be at the executor at once. The rest wait in a queue that is fair between tenants, so
+    /// this should not exceed what the executor runs at once.
+    pub max_in_flight: usize,
+    /// The memory that all waiting requests may hold together. One tenant gets half of it at most.
+    pub max_queued_bytes: u64,
+    /// How long a revocation or a change of policy that was made through another gateway may go unnoticed.
+    pub token_trust: Duration,
     /// How often to ask the executor which boot it is. Health follows the answers.
     pub probe_interval: Duration,
     /// How often to look for unfinished executions that nobody is collecting.
     pub sweep_interval: Duration,
     /// How long a call waits for a peer that cannot be reached before it fails as UNAVAILABLE.
     pub peer_patience: Duration,
-    /// How long a gateway keeps trying to start a recorded execution. After that, any gateway may settle it.
+    /// How long a gateway keeps trying to start a recorded execution, and how long its hold on a waiting one lasts
+    /// unless renewed. After that, any gateway may settle it.
     pub dispatch_grace: Duration,
     /// How long events may wait for others to share their transaction. A run that ends sooner is stored in one.
     pub batch_window: Duration,
@@ -29,6 +37,9 @@ impl Default for Config {
         Self {
             admin_token_path: PathBuf::from("admin.token"),
             prewarm: true,
+            max_in_flight: 64,
+            max_queued_bytes: 256 << 20,
+            token_trust: Duration::from_secs(5),
             probe_interval: Duration::from_secs(1),
             sweep_interval: Duration::from_secs(5),
             peer_patience: Duration::from_secs(10),

@@ -3,10 +3,10 @@
 use std::{io, path::PathBuf, time::Duration};
 
 use coilpen_proto::status::{with_reason, with_retry};
-use coilpen_store::StoreError;
+use coilpen_store::{Scope, StoreError};
 use tonic::{Code, Status};
 
-use crate::present::bounds::cut;
+use crate::{auth::public_scope, present::bounds::cut, quota::Overload};
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// A message travels twice in a status's headers, once escaped, and clients drop headers beyond 8 KiB.
@@ -50,6 +50,22 @@ pub(crate) enum CallError {
     TokenMissing,
     #[error("the token is unknown, expired or revoked")]
     TokenInvalid,
+    #[error("this needs a token with {}", public_scope(*.0).as_str_name())]
+    ScopeMissing(Scope),
+    #[error("{0}")]
+    NotGranted(String),
+    #[error("this server has no such method")]
+    MethodUnknown,
+    #[error("the request is over the limit of {} MiB", .0 >> 20)]
+    RequestTooLarge(usize),
+    #[error(transparent)]
+    Overload(#[from] Overload),
+    #[error("no tenant is named {0:?}")]
+    TenantNotFound(String),
+    #[error("a tenant is already named {0:?}")]
+    TenantExists(String),
+    #[error("no token has that id")]
+    TokenNotFound,
     #[error("{field} {problem}")]
     Invalid { field: Field, problem: String },
     #[error("no environment is named {0:?}")]
@@ -95,6 +111,20 @@ pub(crate) enum Field {
     Status,
     #[error("page_token")]
     PageToken,
+    #[error("a tenant's name")]
+    TenantName,
+    #[error("a token's name")]
+    TokenName,
+    #[error("token_id")]
+    TokenId,
+    #[error("scopes")]
+    Scopes,
+    #[error("ttl")]
+    Ttl,
+    #[error("{0}")]
+    Policy(&'static str),
+    #[error("update_mask")]
+    UpdateMask,
     /// A count or a position.
     #[error("{0}")]
     Number(&'static str),
@@ -107,7 +137,7 @@ impl Field {
 
     fn reason(self) -> &'static str {
         match self {
-            Self::Request | Self::ExecutionId => "FIELD_MISSING",
+            Self::Request | Self::ExecutionId | Self::TokenId => "FIELD_MISSING",
             Self::Code => "INVALID_CODE",
             Self::Variables => "INVALID_VARIABLES",
             Self::ReturnVar => "INVALID_RETURN_VAR",
@@ -116,6 +146,10 @@ impl Field {
             Self::Context(_) => "INVALID_CONTEXT",
             Self::Status => "INVALID_FILTER",
             Self::PageToken => "INVALID_PAGE_TOKEN",
+            Self::TenantName | Self::TokenName => "INVALID_NAME",
+            Self::Scopes => "INVALID_SCOPES",
+            Self::Ttl => "INVALID_TTL",
+            Self::Policy(_) | Self::UpdateMask => "INVALID_POLICY",
             Self::Number(_) => "NEGATIVE_NUMBER",
         }
     }
@@ -126,6 +160,15 @@ impl From<CallError> for Status {
         let (code, reason) = match &error {
             CallError::TokenMissing => (Code::Unauthenticated, "TOKEN_MISSING"),
             CallError::TokenInvalid => (Code::Unauthenticated, "TOKEN_INVALID"),
+            CallError::ScopeMissing(_) => (Code::PermissionDenied, "SCOPE_MISSING"),
+            CallError::NotGranted(_) => (Code::PermissionDenied, "NOT_GRANTED"),
+            CallError::MethodUnknown => (Code::Unimplemented, "METHOD_UNKNOWN"),
+            CallError::RequestTooLarge(_) => (Code::OutOfRange, "REQUEST_TOO_LARGE"),
+            CallError::Overload(Overload::Rate { .. }) => (Code::ResourceExhausted, "RATE_LIMITED"),
+            CallError::Overload(_) => (Code::ResourceExhausted, "QUEUE_FULL"),
+            CallError::TenantNotFound(_) => (Code::NotFound, "TENANT_NOT_FOUND"),
+            CallError::TenantExists(_) => (Code::AlreadyExists, "TENANT_EXISTS"),
+            CallError::TokenNotFound => (Code::NotFound, "TOKEN_NOT_FOUND"),
             CallError::Invalid { field, .. } => (Code::InvalidArgument, field.reason()),
             CallError::EnvironmentNotFound(_) => (Code::NotFound, "ENVIRONMENT_NOT_FOUND"),
             CallError::ExecutionNotFound => (Code::NotFound, "EXECUTION_NOT_FOUND"),
@@ -138,6 +181,7 @@ impl From<CallError> for Status {
             CallError::Store(StoreError::Unreadable(_)) => (Code::Internal, "RECORD_UNREADABLE"),
             CallError::Store(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
         };
+        let delay = if let CallError::Overload(Overload::Rate { wait, .. }) = error { wait } else { RETRY_DELAY };
         let message = if let CallError::Store(error) = error {
             // The cause may name hosts and paths, and the caller may not have been authenticated yet.
             tracing::error!(%error, "a call failed in the store");
@@ -146,7 +190,7 @@ impl From<CallError> for Status {
             cut(error.to_string(), MESSAGE_BYTES)
         };
         match code {
-            Code::Unavailable => with_retry(code, reason, message, RETRY_DELAY),
+            Code::Unavailable | Code::ResourceExhausted => with_retry(code, reason, message, delay),
             _ => with_reason(code, reason, message),
         }
     }

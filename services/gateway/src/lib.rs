@@ -1,22 +1,27 @@
 //! Coilpen's public API and the pipeline behind it.
 //!
-//! A call is authenticated (`auth`), then admitted, scanned, recorded, dispatched and collected (`pipeline`). What was
-//! stored leaves through `release`, in the form that `present` gives it. `grpc` is a thin front on all of that.
+//! A call is authenticated (`auth`), then admitted within its tenant's share (`quota`), scanned, recorded, dispatched
+//! and collected (`pipeline`). What was stored leaves through `release`, in the form that `present` gives it. `tenancy`
+//! manages tenants and tokens. `grpc` is a thin front on all of that.
 
 mod auth;
 mod backoff;
 mod config;
 mod error;
+mod fields;
 mod grpc;
 mod offload;
+mod paging;
 mod peers;
 mod pipeline;
 mod present;
+mod quota;
 mod readiness;
 mod release;
 mod routes;
 mod shutdown;
 mod stored;
+mod tenancy;
 
 use std::{sync::Arc, time::Duration};
 
@@ -26,6 +31,12 @@ pub use error::GatewayError;
 use tonic::service::Routes;
 
 use crate::{pipeline::Pipeline, readiness::Prober};
+
+/// Makes sure of the operator's token, and serves `TenantService` alone. That needs no peer, and builds nothing.
+pub async fn administration(config: &Config, store: Store) -> Result<Routes, GatewayError> {
+    auth::ensure_admin_token(&config.admin_token_path, &store).await?;
+    Ok(routes::administration(config, store))
+}
 
 /// A running gateway. Clones share it, and it works in the background until it is drained.
 #[derive(Clone)]

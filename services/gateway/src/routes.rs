@@ -2,28 +2,54 @@
 
 use std::sync::Arc;
 
-use coilpen_proto::v1::execution_service_server::ExecutionServiceServer;
+use coilpen_proto::v1::{execution_service_server::ExecutionServiceServer, tenant_service_server::TenantServiceServer};
 use coilpen_store::Store;
 use tonic::service::Routes;
 use tonic_health::{pb::health_server::HealthServer, server::HealthService};
 use tower::Layer;
 
-use crate::{GatewayError, auth::AuthLayer, grpc::ExecutionFront, pipeline::Pipeline};
+use crate::{
+    Config, GatewayError,
+    auth::{AuthenticateLayer, AuthorizeLayer, CutOffLayer, Tokens},
+    grpc::{ExecutionFront, SizeLimitLayer, TenantFront},
+    pipeline::Pipeline,
+    tenancy::Administration,
+};
 
-const MAX_REQUEST_BYTES: usize = 32 << 20;
+const MAX_EXECUTION_REQUEST_BYTES: usize = 32 << 20;
+const MAX_TENANT_REQUEST_BYTES: usize = 1 << 20;
+
+type Guard = (AuthenticateLayer, AuthorizeLayer, CutOffLayer, SizeLimitLayer);
+
+/// What stands before every service of the API, outermost first. All of it wraps the decoder, so the request of a
+/// stranger, or of a token without the scope, is never read.
+fn guard(tokens: &Arc<Tokens>, max_request_bytes: usize) -> Guard {
+    (AuthenticateLayer(Arc::clone(tokens)), AuthorizeLayer, CutOffLayer, SizeLimitLayer(max_request_bytes))
+}
+
+fn tenant_routes(store: Store, tokens: &Arc<Tokens>) -> Routes {
+    let tenants = TenantServiceServer::new(TenantFront(Administration::new(store, Arc::clone(tokens))))
+        .max_decoding_message_size(MAX_TENANT_REQUEST_BYTES);
+    Routes::new(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(tenants))
+}
+
+pub(crate) fn administration(config: &Config, store: Store) -> Routes {
+    tenant_routes(store.clone(), &Tokens::start(store, config.token_trust))
+}
 
 pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes, GatewayError> {
-    let executions =
-        ExecutionServiceServer::new(ExecutionFront::new(pipeline)).max_decoding_message_size(MAX_REQUEST_BYTES);
+    let tokens = Tokens::start(store.clone(), pipeline.config.token_trust);
+    let executions = ExecutionServiceServer::new(ExecutionFront::new(pipeline))
+        .max_decoding_message_size(MAX_EXECUTION_REQUEST_BYTES);
     let health = HealthServer::new(HealthService::from_health_reporter(pipeline.readiness.reporter()));
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(coilpen_proto::FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    // Authentication wraps the decoder, so a stranger's request is never read. Health and reflection are open: probes
-    // carry no token, and the schema is public.
-    Ok(Routes::new(AuthLayer::new(store).layer(executions))
+    // Health and reflection are open: probes carry no token, and the schema is public.
+    Ok(tenant_routes(store, &tokens)
+        .add_service(guard(&tokens, MAX_EXECUTION_REQUEST_BYTES).layer(executions))
         .add_service(health)
         .add_service(reflection().build_v1().map_err(GatewayError::Reflection)?)
         .add_service(reflection().build_v1alpha().map_err(GatewayError::Reflection)?))

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use coilpen_proto::{
     internal::{self, event::Event},
-    v1,
+    time, v1,
 };
 use coilpen_store::StoreError;
 use prost::Message;
@@ -62,6 +62,11 @@ impl Batch {
         let Event::Finished(finished) = self.events.pop()?.event? else { return None };
         Some(Ending { finished: *finished, annex: self.annex.unwrap_or_default() })
     }
+}
+
+/// The present, as the store keeps time.
+pub(crate) fn now() -> i64 {
+    time::to_micros(time::now())
 }
 
 pub(crate) fn decode<M: Message + Default>(bytes: impl Into<Bytes>) -> Result<M, StoreError> {

@@ -9,10 +9,10 @@ use std::{
     path::Path,
 };
 
-use coilpen_proto::time;
 use coilpen_store::{Store, TokenHash};
 
-use crate::GatewayError;
+use super::new_secret;
+use crate::{GatewayError, stored::now};
 
 const FIRST_TENANT: &str = "default";
 const MIN_LENGTH: usize = 32;
@@ -26,10 +26,14 @@ pub(crate) async fn ensure_admin_token(path: &Path, store: &Store) -> Result<(),
         return Err(GatewayError::WeakToken(path.to_owned()));
     }
 
-    let (hash, now) = (TokenHash::of(secret), time::to_micros(time::now()));
+    let (hash, now) = (TokenHash::of(secret), now());
     // Looking first spares every later start a flush to disk.
     if store.live_token(hash, now).await?.is_none() {
         store.ensure_operator_token(FIRST_TENANT, hash, now).await?;
+        if store.live_token(hash, now).await?.is_none() {
+            let path = path.display();
+            tracing::warn!(%path, "the token in this file no longer works; to get a new one, remove it and restart");
+        }
     }
     Ok(())
 }
@@ -44,7 +48,7 @@ fn read_or_create(path: &Path) -> io::Result<Vec<u8>> {
     fs::create_dir_all(folder)?;
     // A temporary file has mode 0600 from its first moment.
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "coilpen_{}", hex::encode(rand::random::<[u8; 32]>()))?;
+    writeln!(draft, "{}", new_secret())?;
     draft.as_file().sync_all()?;
     match draft.persist_noclobber(&path) {
         Ok(_) => tracing::info!(path = %path.display(), "wrote the operator's token"),

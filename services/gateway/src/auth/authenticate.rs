@@ -1,11 +1,10 @@
-//! Middleware that lets a request through only with a valid token, and adds its `Caller`.
+//! Middleware that lets a request through only with a valid token, and adds its `Caller` and its `Validity`.
 
 use std::{
     sync::Arc,
     task::{Context, Poll},
 };
 
-use coilpen_store::Store;
 use futures_util::future::BoxFuture;
 use http::{HeaderValue, Request, Response, header::AUTHORIZATION};
 use tonic::{Status, body::Body, server::NamedService};
@@ -13,16 +12,9 @@ use tower::{Layer, Service, ServiceExt};
 
 use super::tokens::Tokens;
 
-#[derive(Clone)]
-pub(crate) struct AuthLayer(Arc<Tokens>);
+pub(crate) struct AuthenticateLayer(pub(crate) Arc<Tokens>);
 
-impl AuthLayer {
-    pub(crate) fn new(store: Store) -> Self {
-        Self(Arc::new(Tokens::new(store)))
-    }
-}
-
-impl<S> Layer<S> for AuthLayer {
+impl<S> Layer<S> for AuthenticateLayer {
     type Service = Authenticate<S>;
 
     fn layer(&self, inner: S) -> Self::Service {
@@ -58,8 +50,9 @@ where
         Box::pin(async move {
             let authorization = request.headers_mut().remove(AUTHORIZATION);
             match tokens.identify(authorization.as_ref().map(HeaderValue::as_bytes)).await {
-                Ok(caller) => {
+                Ok((caller, validity)) => {
                     request.extensions_mut().insert(caller);
+                    request.extensions_mut().insert(validity);
                     inner.oneshot(request).await
                 }
                 Err(error) => Ok(Status::from(error).into_http()),

@@ -6,13 +6,8 @@ use coilpen_proto::v1::{execution_service_server::ExecutionService, *};
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use tonic::{Request, Response, Status};
 
-use crate::{
-    auth::Caller,
-    error::{CallError, Field},
-    pipeline::Pipeline,
-};
-
-type Reply<T> = Result<Response<T>, Status>;
+use super::{Reply, open};
+use crate::{error::Field, pipeline::Pipeline};
 
 pub(crate) struct ExecutionFront(Arc<Pipeline>);
 
@@ -20,11 +15,6 @@ impl ExecutionFront {
     pub(crate) fn new(pipeline: &Arc<Pipeline>) -> Self {
         Self(Arc::clone(pipeline))
     }
-}
-
-fn open<T>(mut request: Request<T>) -> Result<(Caller, T), CallError> {
-    let caller = request.extensions_mut().remove().ok_or(CallError::TokenMissing)?;
-    Ok((caller, request.into_inner()))
 }
 
 #[tonic::async_trait]

@@ -5,20 +5,18 @@ use std::time::Duration;
 use coilpen_proto::{internal::Limits, time, v1};
 use coilpen_store::Labels;
 use prost::Message;
-use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
+use super::variables;
 use crate::{
     error::{CallError, Field},
+    fields::{MAX_NAME_BYTES, check_length, label},
     offload::offload,
     present::bounds::cut,
+    tenancy::{Allowance, LONGEST_TIMEOUT, SHORTEST_TIMEOUT, STANDARD_TIMEOUT},
 };
 
 const DEFAULT_ENVIRONMENT: &str = "default";
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(600);
-const MAX_NAME_BYTES: usize = 256;
 const MAX_LIBRARIES: usize = 128;
 
 /// A request that is well formed.
@@ -34,14 +32,14 @@ pub(super) struct Admitted {
     pub(super) code_sha256: String,
 }
 
-pub(super) async fn admit(request: v1::ExecuteRequest) -> Result<Admitted, CallError> {
-    offload(request.code.len() + request.variables_json.len(), || check(request)).await
+pub(super) async fn admit(request: v1::ExecuteRequest, allowance: Allowance) -> Result<Admitted, CallError> {
+    offload(request.code.len() + request.variables_json.len(), move || check(request, &allowance)).await
 }
 
-fn check(mut request: v1::ExecuteRequest) -> Result<Admitted, CallError> {
+fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admitted, CallError> {
     let request_id = label(Field::RequestId, std::mem::take(&mut request.request_id))?;
     let labels = labels(request.context.get_or_insert_default().clone())?;
-    check_variables(&request.variables_json)?;
+    variables::check(&request.variables_json)?;
     if !request.return_var.is_empty() {
         check_return_var(&request.return_var)?;
     }
@@ -50,8 +48,10 @@ fn check(mut request: v1::ExecuteRequest) -> Result<Admitted, CallError> {
         "" | DEFAULT_ENVIRONMENT => request.environment = DEFAULT_ENVIRONMENT.to_owned(),
         _ => return Err(CallError::EnvironmentNotFound(cut(request.environment, MAX_NAME_BYTES))),
     }
-    let limits = limits(request.timeout.map_or(DEFAULT_TIMEOUT, time::to_std));
-    request.timeout = limits.timeout;
+    let asked = request.timeout.map(time::to_std);
+    let limits = limits(asked.unwrap_or(allowance.default_timeout), allowance);
+    // The policy stays out of the fingerprint, or a repeat would be taken for another request once it had changed.
+    request.timeout = Some(asked.unwrap_or(STANDARD_TIMEOUT).clamp(SHORTEST_TIMEOUT, LONGEST_TIMEOUT).into());
 
     Ok(Admitted {
         request_id: Some(request_id).filter(|id| !id.is_empty()),
@@ -63,20 +63,20 @@ fn check(mut request: v1::ExecuteRequest) -> Result<Admitted, CallError> {
     })
 }
 
-fn limits(timeout: Duration) -> Limits {
-    let timeout = timeout.clamp(SHORTEST_TIMEOUT, LONGEST_TIMEOUT);
+fn limits(timeout: Duration, allowance: &Allowance) -> Limits {
+    let timeout = timeout.min(allowance.max_timeout).max(SHORTEST_TIMEOUT);
     Limits {
         timeout: Some(timeout.into()),
         // One busy thread meets the timeout first. This limit is for code that keeps many busy.
         cpu_seconds: (2 * timeout).as_secs_f64().ceil() as u64 + 1,
-        memory_bytes: 1 << 30,
-        file_size_bytes: 50 << 20,
-        open_files: 128,
-        tasks: 64,
+        memory_bytes: allowance.memory_bytes,
+        file_size_bytes: allowance.file_size_bytes,
+        open_files: allowance.open_files,
+        tasks: allowance.tasks,
         spill_bytes: 32 << 20,
         result_bytes: 32 << 20,
-        disk_bytes: 10 << 30,
-        inodes: 200_000,
+        disk_bytes: allowance.disk_bytes,
+        inodes: allowance.inodes,
     }
 }
 
@@ -86,36 +86,6 @@ pub(super) fn labels(context: v1::Context) -> Result<Labels, CallError> {
         thread_id: label(Field::Context("thread_id"), context.thread_id)?,
         user_id: label(Field::Context("user_id"), context.user_id)?,
     })
-}
-
-fn label(field: Field, text: String) -> Result<String, CallError> {
-    check_length(field, &text)?;
-    match text.chars().find(|character| character.is_control()) {
-        Some(control) => Err(field.invalid(format!("contains the control character {control:?}"))),
-        None => Ok(text),
-    }
-}
-
-fn check_length(field: Field, text: &str) -> Result<(), CallError> {
-    if text.len() > MAX_NAME_BYTES {
-        return Err(field.invalid(format!("has a value of {} bytes, and the limit is {MAX_NAME_BYTES}", text.len())));
-    }
-    Ok(())
-}
-
-/// The text goes to Python as it is. Skipping over it builds no numbers and uses no stack, so neither size nor depth
-/// matters here.
-fn check_variables(json: &str) -> Result<(), CallError> {
-    if json.is_empty() {
-        return Ok(());
-    }
-    if let Err(error) = serde_json::from_str::<IgnoredAny>(json) {
-        return Err(Field::Variables.invalid(format!("is not valid JSON: {error}")));
-    }
-    if !json.trim_ascii_start().starts_with('{') {
-        return Err(Field::Variables.invalid("must be a JSON object, with a member for each variable"));
-    }
-    Ok(())
 }
 
 fn check_return_var(name: &str) -> Result<(), CallError> {
@@ -150,23 +120,16 @@ fn is_identifier(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tenancy::Policies;
 
     #[test]
     fn the_timeout_is_clamped_and_sets_the_cpu_limit() {
         for (asked_ms, timeout_ms, cpu_seconds) in
             [(0, 1000, 3), (1250, 1250, 4), (10_000, 10_000, 21), (1 << 40, 600_000, 1201)]
         {
-            let limits = limits(Duration::from_millis(asked_ms));
+            let limits = limits(Duration::from_millis(asked_ms), &Policies::default().allowance());
             assert_eq!(limits.timeout.map(time::to_std), Some(Duration::from_millis(timeout_ms)));
             assert_eq!(limits.cpu_seconds, cpu_seconds);
-        }
-    }
-
-    #[test]
-    fn variables_may_be_any_size_of_number_and_any_depth() {
-        let deep = format!(r#"{{"a": {}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
-        for json in [&deep, &format!(r#" {{"n": {}}}"#, "9".repeat(5000)), r#"{"x": 1e999, "s": "\ud800"}"#] {
-            assert!(check_variables(json).is_ok());
         }
     }
 
@@ -176,12 +139,15 @@ mod tests {
         let bare = v1::ExecuteRequest { code: "x".into(), request_id: "one".into(), ..Default::default() };
         let spelled_out = v1::ExecuteRequest {
             environment: "default".into(),
-            timeout: Some(DEFAULT_TIMEOUT.into()),
+            timeout: Some(STANDARD_TIMEOUT.into()),
             context: Some(v1::Context::default()),
             ..bare.clone()
         };
         let fixed = hex::encode(Sha256::digest(b"\x0a\x01x\x12\x07default\x1a\x02\x08\x0a\x32\x00"));
-        assert_eq!(check(bare).unwrap().request_sha256, fixed);
-        assert_eq!(check(spelled_out).unwrap().request_sha256, fixed);
+        let standard = Policies::default().allowance();
+        let strict = Allowance { default_timeout: SHORTEST_TIMEOUT, max_timeout: SHORTEST_TIMEOUT, ..standard };
+        assert_eq!(check(bare.clone(), &strict).unwrap().request_sha256, fixed);
+        assert_eq!(check(bare, &standard).unwrap().request_sha256, fixed);
+        assert_eq!(check(spelled_out, &standard).unwrap().request_sha256, fixed);
     }
 }

@@ -22,9 +22,13 @@ impl Pipeline {
 
     pub(super) async fn stop(&self, record: &Record) -> Result<(), CallError> {
         self.store.request_cancel(record, now()).await?;
-        // It may have moved to another boot. Any later move is followed by a look at the wish.
+        // It may have moved to another boot. The store allows no move after the wish.
         let current = self.store.execution(&record.tenant, &record.id).await?;
         let Some(current) = current.filter(|it| !it.is_finished() && self.executor.hosts(it)) else { return Ok(()) };
+        if current.is_waiting() {
+            self.registry.nudge(&current.id);
+            return Ok(());
+        }
         match self.executor.cancel(&current).await {
             Err(fault @ (Fault::NotSent(_) | Fault::Broken(_) | Fault::Answered(_))) => {
                 Err(CallError::PeerUnavailable(format!(
@@ -43,8 +47,12 @@ impl Pipeline {
         match self.store.awaiting_cancel(&self.executor.name).await {
             Ok(records) => {
                 for record in records.iter().filter(|record| self.registry.subscribe(&record.id).is_some()) {
-                    // A failure leaves the wish for the next round.
-                    let _ = self.executor.cancel(record).await;
+                    if record.is_waiting() {
+                        self.registry.nudge(&record.id);
+                    } else {
+                        // A failure leaves the wish for the next round.
+                        let _ = self.executor.cancel(record).await;
+                    }
                 }
             }
             Err(error) => tracing::warn!(%error, "cannot look for cancelled executions"),

@@ -8,8 +8,8 @@ use prost::Message;
 use tokio::time::{Instant, timeout_at};
 use tonic::Streaming;
 
-use super::{Pipeline, endings, journal::Journal, registry::Claim, sweep::age};
-use crate::{backoff::Backoff, peers::Fault};
+use super::{Pipeline, endings, journal::Journal, registry::Claim, wait};
+use crate::{backoff::Backoff, peers::Fault, quota::Ticket};
 
 /// A batch is stored as soon as it is this large.
 const BATCH_BYTES: usize = 1 << 20;
@@ -23,14 +23,22 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record) -> Self {
-        Self { pipeline: Arc::clone(pipeline), journal: Journal::new(pipeline, claim, record), dispatched: false }
+    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record, ticket: Option<Ticket>) -> Self {
+        Self {
+            pipeline: Arc::clone(pipeline),
+            journal: Journal::new(pipeline, claim, record, ticket),
+            dispatched: false,
+        }
     }
 
-    /// Starts an execution and collects it. If the gateway's grace runs out first, it is cancelled.
+    /// Starts an execution in its turn and collects it. If the gateway's grace runs out first, it is cancelled.
     pub(super) async fn own(mut self, start: StartRequest) {
         let (pipeline, record) = (Arc::clone(&self.pipeline), self.journal.record().clone());
         let work = async {
+            pipeline.wait_for_slot(&mut self.journal, start.boot_id.clone()).await;
+            if self.journal.record().is_finished() {
+                return;
+            }
             pipeline.dispatch(&mut self.journal, start).await;
             self.dispatched = true;
             self.collect().await;
@@ -53,7 +61,14 @@ impl Collector {
     /// running when this one stops.
     pub(super) async fn adopt(mut self) {
         let grace_over = self.pipeline.shutdown.grace_over.clone();
-        grace_over.run_until_cancelled(self.collect()).await;
+        let work = async {
+            if self.journal.record().is_waiting() {
+                self.journal.conclude(wait::abandoned(self.journal.record())).await;
+            } else {
+                self.collect().await;
+            }
+        };
+        grace_over.run_until_cancelled(work).await;
     }
 
     async fn collect(&mut self) {
@@ -85,7 +100,7 @@ impl Collector {
             }
             Fault::BootElsewhere => return ControlFlow::Break(()),
             Fault::ExecutionUnknown if record.progress.last_sequence == 0 => {
-                if !self.dispatched && age(record) < self.pipeline.config.dispatch_grace {
+                if !self.dispatched && self.pipeline.is_held(record) {
                     return ControlFlow::Break(());
                 }
                 // Whatever this achieves, the next attempt to attach finds out.

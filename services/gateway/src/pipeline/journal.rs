@@ -22,6 +22,7 @@ use crate::{
     offload::offload,
     peers::Fault,
     present::{self, Excerpts, Paths, bounds::INLINE_JSON_BYTES},
+    quota::Ticket,
     release::paths_of,
     stored::{self, Annex, Batch, LargeJson},
 };
@@ -32,16 +33,30 @@ pub(super) struct Journal {
     record: Record,
     /// Present while every stored event has passed through here.
     output: Option<Excerpts>,
+    /// Held until the execution has ended. One that was adopted has none.
+    ticket: Option<Ticket>,
 }
 
 impl Journal {
-    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record) -> Self {
+    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record, ticket: Option<Ticket>) -> Self {
         let output = (record.progress.last_sequence == 0).then(Excerpts::default);
-        Self { pipeline: Arc::clone(pipeline), claim, record, output }
+        Self { pipeline: Arc::clone(pipeline), claim, record, output, ticket }
     }
 
     pub(super) fn record(&self) -> &Record {
         &self.record
+    }
+
+    /// Waits until the execution has a slot.
+    pub(super) async fn slot(&self) {
+        if let Some(ticket) = &self.ticket {
+            ticket.slot().await;
+        }
+    }
+
+    /// Waits for word that the record has changed.
+    pub(super) async fn nudged(&self) {
+        self.claim.nudged().await;
     }
 
     /// Stores those of the executor's events that are not stored yet.
@@ -71,7 +86,7 @@ impl Journal {
         self.write(vec![internal::Event { sequence: self.record.progress.last_sequence + 1, event }]).await;
     }
 
-    /// Names another boot in the record of an execution that has not started. False if nothing changed.
+    /// Names a boot in the record of an execution that has not started. False if nothing changed.
     pub(super) async fn move_to(&mut self, boot_id: String) -> bool {
         let placement = Placement { executor: self.pipeline.executor.name.clone(), boot_id };
         let moved = self.record.placement.as_ref() != Some(&placement)
@@ -93,7 +108,7 @@ impl Journal {
         };
         if record.progress.last_sequence != self.record.progress.last_sequence {
             self.output = None;
-            self.claim.publish(News { record: record.clone(), presented: None });
+            self.publish(News { record: record.clone(), presented: None });
         }
         self.record = record;
     }
@@ -136,7 +151,13 @@ impl Journal {
         let presented = batch
             .into_ending()
             .and_then(|ending| Some(self.pipeline.release.collected(&self.record, paths, self.output.take()?, ending)));
-        self.claim.publish(News { record: self.record.clone(), presented });
+        self.publish(News { record: self.record.clone(), presented });
+    }
+
+    fn publish(&mut self, news: News) {
+        // First, so that a caller who sends its next request on hearing of this end finds the slot free.
+        self.ticket.take_if(|_| news.record.is_finished());
+        self.claim.publish(news);
     }
 
     async fn annex(&self, finished: &mut Finished, paths: &Arc<Paths>) -> Annex {

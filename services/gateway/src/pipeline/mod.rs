@@ -1,7 +1,7 @@
-//! The life of an execution: `admit`, `preflight`, `record`, `dispatch`, `collect`.
+//! The life of an execution: `admit`, `preflight`, `record`, `wait`, `dispatch`, `collect`.
 //!
-//! The store is the truth. A gateway keeps nothing in memory that another could not work out from it, so any gateway
-//! can follow, cancel or finish collecting any execution.
+//! The store is the truth, so any gateway can follow, cancel or finish collecting any execution. Only the gateway that
+//! accepted one can start it.
 
 mod admit;
 mod cancel;
@@ -15,22 +15,29 @@ mod preflight;
 mod read;
 mod record;
 mod registry;
+mod repeat;
 mod sweep;
+mod variables;
+mod wait;
 
 use std::sync::Arc;
 
-use coilpen_proto::{Link, time, v1};
+use coilpen_proto::{Link, v1};
 use coilpen_store::Store;
+use prost::Message;
+use tower::{ServiceBuilder, ServiceExt};
 
-use self::{follow::Follower, registry::Registry};
+use self::{admit::Admitted, follow::Follower, registry::Registry, repeat::RepeatLayer};
 use crate::{
     Config, Peer,
     auth::Caller,
     error::CallError,
     peers::{Executor, Policy},
+    quota::{Buckets, Demand, EnqueueLayer, Metered, Queue, RateLimitLayer, Ticketed},
     readiness::Readiness,
     release::Release,
     shutdown::Shutdown,
+    stored::now,
 };
 
 pub(crate) struct Pipeline {
@@ -42,11 +49,34 @@ pub(crate) struct Pipeline {
     store: Store,
     release: Release,
     registry: Registry,
+    enqueue: EnqueueLayer,
+    rate_limit: RateLimitLayer,
+}
+
+/// A well-formed request, and who made it.
+struct Submission {
+    caller: Caller,
+    admitted: Admitted,
+}
+
+impl Metered for Submission {
+    fn demand(&self) -> Demand<'_> {
+        let allowance = &self.caller.allowance;
+        Demand {
+            tenant: self.caller.tenant(),
+            bytes: self.admitted.request.encoded_len() as u64,
+            max_running: allowance.max_running,
+            max_queued: allowance.max_queued,
+            per_minute: allowance.executions_per_minute,
+        }
+    }
 }
 
 impl Pipeline {
     pub(crate) async fn new(config: Config, store: Store, policy: Link, executor: Peer) -> Self {
         Self {
+            enqueue: EnqueueLayer(Queue::new(config.max_in_flight.max(1), config.max_queued_bytes)),
+            rate_limit: RateLimitLayer(Arc::new(Buckets::new("executions"))),
             config,
             policy: Policy::new(policy),
             executor: Executor::new(executor),
@@ -64,16 +94,22 @@ impl Pipeline {
         caller: &Caller,
         request: v1::ExecuteRequest,
     ) -> Result<Follower, CallError> {
-        let admitted = admit::admit(request).await?;
-        match self.preflight(&admitted).await {
-            Ok(scanned) => self.record(caller, admitted, scanned).await,
-            // A repeat needs no peer, so it is answered whatever state they are in.
-            Err(error) => self.repeat_of(caller, &admitted).await?.ok_or(error),
-        }
+        let admitted = admit::admit(request, caller.allowance).await?;
+        ServiceBuilder::new()
+            // Outermost, so that no refusal below keeps a caller from its earlier execution.
+            .layer(RepeatLayer(self))
+            // Before the rate, so that a request which finds the queue full uses none of that.
+            .layer(&self.enqueue)
+            .layer(&self.rate_limit)
+            // Overload has been decided by now, at the cost of no scan and no record.
+            .service_fn(|ticketed| Arc::clone(self).scan_and_record(ticketed))
+            .oneshot(Submission { caller: caller.clone(), admitted })
+            .await
     }
-}
 
-/// The present, as the store keeps time.
-fn now() -> i64 {
-    time::to_micros(time::now())
+    async fn scan_and_record(self: Arc<Self>, ticketed: Ticketed<Submission>) -> Result<Follower, CallError> {
+        let Ticketed { request: Submission { caller, admitted }, ticket } = ticketed;
+        let scanned = self.preflight(&admitted).await?;
+        self.record(&caller, admitted, scanned, ticket).await
+    }
 }

@@ -9,19 +9,12 @@ use super::{Pipeline, follow::EventStream};
 use crate::{
     auth::Caller,
     error::{CallError, Field},
+    fields::not_negative,
     present::parse_content_name,
 };
 
 const USUAL_READ_BYTES: i64 = 1 << 20;
 const MAX_READ_BYTES: i64 = 3 << 20;
-
-pub(super) fn not_negative(field: &'static str, number: i64) -> Result<i64, CallError> {
-    if number < 0 {
-        Err(Field::Number(field).invalid(format!("is {number}, and cannot be negative")))
-    } else {
-        Ok(number)
-    }
-}
 
 impl Pipeline {
     pub(super) async fn find(&self, caller: &Caller, id: &str) -> Result<Record, CallError> {
@@ -29,7 +22,7 @@ impl Pipeline {
             return Err(Field::ExecutionId.invalid("is missing"));
         }
         let id = ExecutionId::parse(id).ok_or(CallError::ExecutionNotFound)?;
-        self.store.execution(&caller.tenant, &id).await?.ok_or(CallError::ExecutionNotFound)
+        self.store.execution(caller.tenant(), &id).await?.ok_or(CallError::ExecutionNotFound)
     }
 
     pub(crate) async fn get(&self, caller: &Caller, id: &str) -> Result<v1::Execution, CallError> {
@@ -57,7 +50,7 @@ impl Pipeline {
             asked => asked.min(MAX_READ_BYTES),
         };
         let (id, part) = parse_content_name(&request.name).ok_or(CallError::ContentNotFound)?;
-        let record = self.store.execution(&caller.tenant, &id).await?.ok_or(CallError::ContentNotFound)?;
+        let record = self.store.execution(caller.tenant(), &id).await?.ok_or(CallError::ContentNotFound)?;
         let content = self.release.content(&record, part).await?.ok_or(CallError::ContentNotFound)?;
         if start > content.size {
             return Err(CallError::PastEnd(content.size));

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::{
     Pipeline, admit::Admitted, collect::Collector, endings, follow::Follower, journal, now, preflight::Scanned,
 };
-use crate::{auth::Caller, error::CallError, present::Paths, stored};
+use crate::{auth::Caller, error::CallError, present::Paths, quota::Ticket, stored};
 
 /// An execution that is ready to be written.
 struct Draft {
@@ -22,7 +22,7 @@ struct Draft {
 }
 
 enum Next {
-    Start(Box<StartRequest>),
+    Start(Box<StartRequest>, Ticket),
     /// The refusal is its only event, and is stored with the record.
     Refuse(Bytes),
 }
@@ -33,9 +33,10 @@ impl Pipeline {
         caller: &Caller,
         admitted: Admitted,
         scanned: Scanned,
+        ticket: Ticket,
     ) -> Result<Follower, CallError> {
         let entry = self.shutdown.enter()?;
-        let (pipeline, draft) = (Arc::clone(self), self.draft(caller, admitted, scanned));
+        let (pipeline, draft) = (Arc::clone(self), self.draft(caller, admitted, scanned, ticket));
         let (reply, follower) = oneshot::channel();
         tokio::spawn(async move {
             match pipeline.commit(draft).await {
@@ -52,18 +53,7 @@ impl Pipeline {
         follower.await.map_err(|_| CallError::Draining)?
     }
 
-    /// The execution that this request repeats, if there is one.
-    pub(super) async fn repeat_of(
-        self: &Arc<Self>,
-        caller: &Caller,
-        admitted: &Admitted,
-    ) -> Result<Option<Follower>, CallError> {
-        let Some(request_id) = &admitted.request_id else { return Ok(None) };
-        let first = self.store.by_request_id(&caller.tenant, request_id).await?;
-        first.map(|first| self.follow_first(first, &admitted.request_sha256)).transpose()
-    }
-
-    fn follow_first(self: &Arc<Self>, first: Record, request_sha256: &str) -> Result<Follower, CallError> {
+    pub(super) fn follow_first(self: &Arc<Self>, first: Record, request_sha256: &str) -> Result<Follower, CallError> {
         if first.request_sha256 == request_sha256 { Ok(self.follow(first)) } else { Err(CallError::RequestIdReused) }
     }
 
@@ -74,23 +64,24 @@ impl Pipeline {
         // Claimed before the write, so that a sweep which sees the record leaves it alone.
         let claim = self.registry.claim(&record.id);
         let (start, refusal) = match next {
-            Next::Start(start) => (Some(start), None),
+            Next::Start(start, ticket) => (Some((start, ticket)), None),
             Next::Refuse(events) => (None, Some(events)),
         };
         if let Recorded::Repeat(first) = self.store.record(&record, code, &decision, refusal).await? {
             return Ok((self.follow_first(*first, &record.request_sha256)?, None));
         }
         let follower = self.follow(record.clone());
-        Ok((follower, claim.map(|claim| Collector::new(self, claim, record)).zip(start)))
+        let own = |(claim, (start, ticket))| (Collector::new(self, claim, record, Some(ticket)), start);
+        Ok((follower, claim.zip(start).map(own)))
     }
 
-    fn draft(&self, caller: &Caller, admitted: Admitted, Scanned { scan, target }: Scanned) -> Draft {
+    fn draft(&self, caller: &Caller, admitted: Admitted, Scanned { scan, target }: Scanned, ticket: Ticket) -> Draft {
         let request = admitted.request;
         let code = Bytes::copy_from_slice(request.code.as_bytes());
         let mut record = Record {
             id: ExecutionId::generate(),
-            tenant: caller.tenant.clone(),
-            token: caller.token.clone(),
+            tenant: caller.tenant().clone(),
+            token: caller.token.id.clone(),
             kind: Kind::Run,
             labels: admitted.labels,
             request_id: admitted.request_id,
@@ -102,6 +93,7 @@ impl Pipeline {
             placement: None,
             create_time: now(),
             cancel_time: None,
+            hold_time: None,
             progress: Progress::default(),
         };
         let violations = endings::storable(scan.violations);
@@ -117,7 +109,11 @@ impl Pipeline {
             return Draft { record, code, decision, next: Next::Refuse(batch.encode_to_vec().into()) };
         }
 
-        record.placement = Some(Placement { executor: self.executor.name.clone(), boot_id: target.boot_id });
+        record.placement = Some(if ticket.has_slot() {
+            Placement { executor: self.executor.name.clone(), boot_id: target.boot_id.clone() }
+        } else {
+            Placement::waiting_for(&self.executor.name)
+        });
         let run = Run {
             code: request.code,
             variables_json: request.variables_json,
@@ -128,15 +124,16 @@ impl Pipeline {
             preloaded_names: scan.preloaded_names,
         };
         let start = StartRequest {
-            tenant_id: caller.tenant.to_string(),
+            tenant_id: caller.tenant().to_string(),
             context: request.context,
             environment: request.environment,
             build_digest: target.build_digest,
             limits: Some(admitted.limits),
             work: Some(Work::Run(run)),
-            // The boot and the id are taken from the record at each attempt.
+            boot_id: target.boot_id,
+            // Each attempt takes the id from the record, and the boot too once the record names one.
             ..StartRequest::default()
         };
-        Draft { record, code, decision, next: Next::Start(Box::new(start)) }
+        Draft { record, code, decision, next: Next::Start(Box::new(start), ticket) }
     }
 }

@@ -11,7 +11,7 @@ use super::{Pipeline, collect::Collector, now, registry::Subscription};
 /// A slow store or executor delays SERVING by no more than this. The collectors go on regardless.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) fn age(record: &Record) -> Duration {
+fn age(record: &Record) -> Duration {
     Duration::from_micros(u64::try_from(now() - record.create_time).unwrap_or(0))
 }
 
@@ -44,6 +44,7 @@ impl Pipeline {
     pub(crate) async fn settle_other_boots(self: &Arc<Self>, boot_id: &str) {
         let mut records = self.unfinished().await;
         records.retain(|record| record.placement.as_ref().is_some_and(|placement| placement.boot_id != boot_id));
+        records.retain(|record| !record.is_waiting());
         let collectors = records.iter().filter_map(|record| Some((record, self.ensure_collector(record)?)));
         let settled = collectors.map(|(record, mut subscription)| async move {
             // One that this gateway was still dispatching moves to the new boot, and may then run for long.
@@ -61,10 +62,13 @@ impl Pipeline {
         if record.is_finished() || !self.executor.hosts(record) {
             return None;
         }
+        if record.is_waiting() && self.is_held(record) {
+            return self.registry.subscribe(&record.id);
+        }
         let adoption = self.shutdown.enter().ok().and_then(|entry| Some((entry, self.registry.claim(&record.id)?)));
         let subscription = self.registry.subscribe(&record.id);
         if let Some((entry, claim)) = adoption {
-            let collector = Collector::new(self, claim, record.clone());
+            let collector = Collector::new(self, claim, record.clone(), None);
             tokio::spawn(async move {
                 collector.adopt().await;
                 drop(entry);

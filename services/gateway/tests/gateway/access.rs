@@ -1,53 +1,17 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use coilpen_gateway::{Gateway, GatewayError};
-use coilpen_store::TokenHash;
 use futures_util::{future::join_all, stream};
-use tonic::Code;
 use tonic_reflection::pb::{v1, v1alpha};
 
 use crate::rig::*;
 
 #[tokio::test]
-async fn every_call_needs_a_valid_token() {
+async fn the_scheme_of_a_token_may_be_in_any_case() {
     let rig = Rig::new().await;
     let admin = rig.ready().await;
-    let id = admin.run().await.id;
-    for (authorization, reason) in
-        [("", "TOKEN_MISSING"), ("Basic abcd", "TOKEN_MISSING"), ("Bearer no", "TOKEN_INVALID")]
-    {
-        let client = Client { authorization: authorization.into(), ..admin.clone() };
-        for result in [
-            client.execute(code("")).await.map(drop),
-            client.stream(Some(code(""))).await.map(drop),
-            client.watch(&id, None).await.map(drop),
-            client.get(&id).await.map(drop),
-            client.list(Default::default()).await.map(drop),
-            client.cancel(&id).await.map(drop),
-            client.read(&format!("executions/{id}/code"), 0, 0).await.map(drop),
-        ] {
-            assert_fails(result, Code::Unauthenticated, reason);
-        }
-    }
-    assert_eq!(rig.starts(), 1);
     let lower_case = Client { authorization: admin.authorization.replace("Bearer", "bearer"), ..admin };
-    assert!(lower_case.get(&id).await.is_ok());
-}
-
-#[tokio::test]
-async fn another_tenant_finds_nothing_and_has_its_own_request_ids() {
-    let rig = Rig::new().await;
-    let admin = rig.ready().await;
-    let first = admin.execute(keyed("shared")).await.unwrap();
-    rig.store.ensure_operator_token("other", TokenHash::of(b"other"), 0).await.unwrap();
-    let other = Client { authorization: "Bearer other".into(), ..admin };
-
-    assert_fails(other.get(&first.id).await, Code::NotFound, "EXECUTION_NOT_FOUND");
-    assert_fails(other.watch(&first.id, None).await, Code::NotFound, "EXECUTION_NOT_FOUND");
-    assert_fails(other.cancel(&first.id).await, Code::NotFound, "EXECUTION_NOT_FOUND");
-    assert_fails(other.read(&first.code_ref.unwrap().name, 0, 0).await, Code::NotFound, "CONTENT_NOT_FOUND");
-    assert_eq!(other.list(Default::default()).await.unwrap().executions, []);
-    assert_ne!(other.execute(keyed("shared")).await.unwrap().id, first.id);
+    assert!(lower_case.list(Default::default()).await.is_ok());
 }
 
 #[tokio::test]
@@ -99,7 +63,9 @@ async fn health_and_both_versions_of_reflection_need_no_token() {
         }};
     }
     for names in [services!(v1), services!(v1alpha)] {
-        assert_eq!(names[..2], ["coilpen.v1.ExecutionService", "grpc.health.v1.Health"]);
+        for wanted in ["coilpen.v1.ExecutionService", "coilpen.v1.TenantService", "grpc.health.v1.Health"] {
+            assert!(names.iter().any(|name| name == wanted), "{names:?}");
+        }
         assert!(names.iter().all(|name| !name.contains("internal")));
     }
 }

@@ -5,11 +5,17 @@
 mod access;
 mod cluster;
 mod content;
+mod every_rpc;
 mod executor;
 mod faults;
+mod isolation;
 mod lifecycle;
 mod listing;
 mod peers;
+mod queueing;
 mod rig;
 mod runs;
 mod streams;
+mod tenancy;
+mod tenants;
+mod tokens;

@@ -127,6 +127,10 @@ impl Rig {
 
     /// Leaves a record as a gateway does that dies before it sends `Start`.
     pub async fn orphan(&self, executor: &str, age: Duration) -> String {
+        self.orphan_at(Placement { executor: executor.into(), boot_id: "boot-0".into() }, age).await
+    }
+
+    pub async fn orphan_at(&self, placement: Placement, age: Duration) -> String {
         let token = self.admin().await;
         let record = Record {
             id: ExecutionId::generate(),
@@ -140,9 +144,10 @@ impl Rig {
             build_digest: String::new(),
             code_sha256: String::new(),
             code_bytes: 0,
-            placement: Some(Placement { executor: executor.into(), boot_id: "boot-0".into() }),
+            placement: Some(placement),
             create_time: time::to_micros(time::now()) - age.as_micros() as i64,
             cancel_time: None,
+            hold_time: None,
             progress: Default::default(),
         };
         let decision =
@@ -153,7 +158,7 @@ impl Rig {
 }
 
 pub type Events = BoxStream<'static, Result<ExecutionEvent, tonic::Status>>;
-type Answer<T> = Result<T, tonic::Status>;
+pub type Answer<T> = Result<T, tonic::Status>;
 
 /// It has gRPC's default limit of 4 MiB on what it receives.
 #[derive(Clone)]
@@ -169,7 +174,7 @@ impl Client {
         ExecutionServiceClient::new(self.link.clone())
     }
 
-    fn signed<T>(&self, message: T) -> Request<T> {
+    pub fn signed<T>(&self, message: T) -> Request<T> {
         let mut request = Request::new(message);
         if !self.authorization.is_empty() {
             request.metadata_mut().insert("authorization", self.authorization.parse().unwrap());

@@ -117,7 +117,24 @@ async fn a_request_may_be_32_mib_and_no_more() {
     let rig = Rig::new().await;
     let client = rig.ready().await;
     assert_eq!(client.execute(code(&"#".repeat((32 << 20) - 16))).await.unwrap().status(), Status::Succeeded);
-    assert_eq!(client.execute(code(&"#".repeat(32 << 20))).await.unwrap_err().code(), Code::OutOfRange);
+    let over = code(&"#".repeat(32 << 20));
+    for answer in [client.execute(over.clone()).await.map(drop), client.stream(Some(over)).await.map(drop)] {
+        assert!(assert_fails(answer, Code::OutOfRange, "REQUEST_TOO_LARGE").message().contains("32 MiB"));
+    }
+}
+
+#[tokio::test]
+async fn variables_may_be_16_mib_and_500_levels_and_no_more() {
+    let rig = Rig::new().await;
+    let client = rig.ready().await;
+    let deep = |levels: usize| format!(r#"{{"a":{}{}}}"#, "[".repeat(levels - 1), "]".repeat(levels - 1));
+    let long = |bytes: usize| format!(r#"{{"a":"{}"}}"#, "x".repeat(bytes - 8));
+    for (within, past, limit) in [(deep(500), deep(501), "is 500"), (long(16 << 20), long((16 << 20) + 1), "is 16 MiB")]
+    {
+        assert!(client.execute(ExecuteRequest { variables_json: within, ..code("") }).await.is_ok());
+        let answer = client.execute(ExecuteRequest { variables_json: past, ..code("") }).await;
+        assert!(assert_fails(answer, Code::InvalidArgument, "INVALID_VARIABLES").message().ends_with(limit));
+    }
 }
 
 #[tokio::test]

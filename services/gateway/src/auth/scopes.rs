@@ -1,0 +1,44 @@
+//! The scope that each call needs.
+
+use coilpen_proto::v1;
+use coilpen_store::Scope;
+
+/// Takes the path of a request. A call that is missing here is refused to everyone.
+pub(super) fn needed_for(path: &str) -> Option<Scope> {
+    Some(match path.strip_prefix("/coilpen.v1.")?.split_once('/')? {
+        (
+            "ExecutionService",
+            "Execute" | "StreamExecute" | "WatchExecution" | "GetExecution" | "ListExecutions" | "CancelExecution"
+            | "ReadContent",
+        ) => Scope::Run,
+        ("TenantService", "GetTenant" | "UpdateOwnPolicy" | "CreateToken" | "ListTokens" | "RevokeToken") => {
+            Scope::Admin
+        }
+        ("TenantService", "CreateTenant" | "ListTenants" | "UpdateGrantedPolicy") => Scope::Operator,
+        _ => return None,
+    })
+}
+
+/// A scope includes those that its holder could mint a token for anyway.
+pub(super) fn includes(held: Scope, needed: Scope) -> bool {
+    held == needed || matches!((held, needed), (Scope::Operator, _) | (Scope::Admin, Scope::Run))
+}
+
+/// How the API names a scope.
+pub(crate) fn public_scope(scope: Scope) -> v1::Scope {
+    match scope {
+        Scope::Run => v1::Scope::Run,
+        Scope::Admin => v1::Scope::Admin,
+        Scope::Operator => v1::Scope::Operator,
+    }
+}
+
+/// The reverse of `public_scope`.
+pub(crate) fn stored_scope(scope: v1::Scope) -> Option<Scope> {
+    match scope {
+        v1::Scope::Unspecified => None,
+        v1::Scope::Run => Some(Scope::Run),
+        v1::Scope::Admin => Some(Scope::Admin),
+        v1::Scope::Operator => Some(Scope::Operator),
+    }
+}

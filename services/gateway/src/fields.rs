@@ -1,0 +1,28 @@
+//! Checks on the sorts of field that many requests have.
+
+use crate::error::{CallError, Field};
+
+pub(crate) const MAX_NAME_BYTES: usize = 256;
+
+pub(crate) fn label(field: Field, text: String) -> Result<String, CallError> {
+    check_length(field, &text)?;
+    match text.chars().find(|character| character.is_control()) {
+        Some(control) => Err(field.invalid(format!("contains the control character {control:?}"))),
+        None => Ok(text),
+    }
+}
+
+pub(crate) fn check_length(field: Field, text: &str) -> Result<(), CallError> {
+    if text.len() > MAX_NAME_BYTES {
+        return Err(field.invalid(format!("has a value of {} bytes, and the limit is {MAX_NAME_BYTES}", text.len())));
+    }
+    Ok(())
+}
+
+pub(crate) fn not_negative(field: &'static str, number: i64) -> Result<i64, CallError> {
+    if number < 0 {
+        Err(Field::Number(field).invalid(format!("is {number}, and cannot be negative")))
+    } else {
+        Ok(number)
+    }
+}

@@ -1,0 +1,19 @@
+//! The gRPC fronts. A handler only unwraps its request, calls, and wraps the answer.
+
+mod executions;
+mod size_limit;
+mod tenants;
+
+pub(crate) use executions::ExecutionFront;
+pub(crate) use size_limit::SizeLimitLayer;
+pub(crate) use tenants::TenantFront;
+use tonic::{Request, Response, Status};
+
+use crate::{auth::Caller, error::CallError};
+
+type Reply<T> = Result<Response<T>, Status>;
+
+fn open<T>(mut request: Request<T>) -> Result<(Caller, T), CallError> {
+    let caller = request.extensions_mut().remove().ok_or(CallError::TokenMissing)?;
+    Ok((caller, request.into_inner()))
+}

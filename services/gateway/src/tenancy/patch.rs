@@ -1,0 +1,85 @@
+//! A change to one of a tenant's policies.
+
+use coilpen_proto::v1::TenantPolicy;
+use coilpen_store::PolicyLayer;
+
+use super::{
+    Policies, addresses,
+    limits::{DEFAULT_TIMEOUT, LIMITS, Limit},
+};
+use crate::error::{CallError, Field};
+
+const PRIVATE_ADDRESSES: &str = "private_addresses";
+
+/// Values that are each well formed, and that whoever may write to the layer may ask for.
+pub(crate) struct Patch {
+    pub(super) layer: PolicyLayer,
+    /// `None` unsets a limit.
+    limits: Vec<(&'static Limit, Option<i64>)>,
+    private_addresses: Option<Vec<String>>,
+}
+
+impl Patch {
+    pub(crate) fn parse(
+        layer: PolicyLayer,
+        values: Option<TenantPolicy>,
+        mask: Option<Vec<String>>,
+    ) -> Result<Self, CallError> {
+        let (values, mask) = (values.unwrap_or_default(), mask.unwrap_or_default());
+        let is_field = |path: &str| path == PRIVATE_ADDRESSES || LIMITS.iter().any(|limit| limit.name == path);
+        if let Some(path) = mask.iter().find(|path| !is_field(path)) {
+            return Err(Field::UpdateMask.invalid(format!("names {path:?}, which is not a field of a policy")));
+        }
+        let applies = |name, is_present| if mask.is_empty() { is_present } else { mask.iter().any(|it| it == name) };
+
+        let limits = LIMITS.iter().map(|limit| (limit, (limit.get)(&values)));
+        let limits: Vec<_> = limits.filter(|(limit, value)| applies(limit.name, value.is_some())).collect();
+        limits.iter().try_for_each(|&(limit, value)| value.map_or(Ok(()), |value| check_range(limit, value)))?;
+
+        let private_addresses = match (applies(PRIVATE_ADDRESSES, !values.private_addresses.is_empty()), layer) {
+            (false, _) => None,
+            (true, PolicyLayer::Own) => {
+                return Err(CallError::NotGranted("only the operator's grant can allow private addresses".into()));
+            }
+            (true, PolicyLayer::Granted) => Some(
+                addresses::normalise(&values.private_addresses)
+                    .map_err(|problem| Field::Policy(PRIVATE_ADDRESSES).invalid(problem))?,
+            ),
+        };
+        Ok(Self { layer, limits, private_addresses })
+    }
+
+    pub(super) fn apply(&self, mut policies: Policies) -> Result<Policies, CallError> {
+        let policy = policies.layer(self.layer);
+        for &(limit, value) in &self.limits {
+            (limit.set)(policy, value);
+        }
+        if let Some(addresses) = &self.private_addresses {
+            policy.private_addresses.clone_from(addresses);
+        }
+        // A grant is not bound by what the tenant chose under an earlier one.
+        let bounds = match self.layer {
+            PolicyLayer::Granted => &Policies { granted: policies.granted.clone(), ..Policies::default() },
+            PolicyLayer::Own => &policies,
+        };
+        for &(limit, value) in &self.limits {
+            let ceiling = bounds.ceiling(limit);
+            let Some(value) = value.filter(|&value| value > ceiling) else { continue };
+            let (name, value, ceiling) = (limit.name, (limit.show)(value), (limit.show)(ceiling));
+            return Err(if name == DEFAULT_TIMEOUT.name {
+                Field::Policy(name).invalid(format!("is {value}, and cannot exceed the max_timeout of {ceiling}"))
+            } else {
+                CallError::NotGranted(format!("{name} cannot be {value}: the operator has granted {ceiling}"))
+            });
+        }
+        Ok(policies)
+    }
+}
+
+fn check_range(limit: &Limit, value: i64) -> Result<(), CallError> {
+    if limit.range.contains(&value) {
+        return Ok(());
+    }
+    let [value, least, most] = [value, *limit.range.start(), *limit.range.end()].map(limit.show);
+    Err(Field::Policy(limit.name).invalid(format!("is {value}, and must be between {least} and {most}")))
+}
