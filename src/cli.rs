@@ -5,7 +5,7 @@ use std::{env, path::PathBuf};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    run, say, serve,
+    admin, run, say, serve,
     settings::{self, file, layers},
 };
 
@@ -28,6 +28,12 @@ pub enum Command {
     Run(Box<run::Args>),
     /// Say which isolation tier this host gives, what is missing, and how to fix it
     Doctor(settings::Isolation),
+    /// Manage tenants and their limits
+    #[command(subcommand)]
+    Tenant(Box<admin::TenantCommand>),
+    /// Manage tokens
+    #[command(subcommand)]
+    Token(Box<admin::TokenCommand>),
     /// Start all four services in one process
     Serve(serve::AllArgs),
     /// Start the gateway alone: the public API and the record
@@ -38,6 +44,12 @@ pub enum Command {
     Executor(serve::ExecutorArgs),
     /// Start the env-manager alone: it builds environments
     EnvManager(serve::EnvManagerArgs),
+}
+
+impl Command {
+    pub fn is_client(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Tenant(_) | Self::Token(_))
+    }
 }
 
 /// Reads the command line, and fills in the settings that it leaves out. Exits after `--help` or a usage error.
@@ -58,11 +70,11 @@ fn settings_file(cli: &Cli) -> Option<PathBuf> {
     if nearby.exists() {
         // Settings name programs to start and a server to send the token to. A folder whose script needs a sandbox
         // cannot be trusted with either.
-        if !matches!(cli.command, Command::Run(_)) {
+        if !cli.command.is_client() {
             return Some(nearby);
         }
         if nearby.canonicalize().ok() != personal.as_ref().and_then(|path| path.canonicalize().ok()) {
-            say(format_args!("`run` ignores ./{0}; if you trust it, pass --config {0}", file::NAME));
+            say(format_args!("this command ignores ./{0}; if you trust it, pass --config {0}", file::NAME));
         }
     }
     personal.filter(|path| path.exists())

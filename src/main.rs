@@ -1,5 +1,6 @@
 //! The `coilpen` binary: the command line, the settings, and the wiring between the services.
 
+mod admin;
 mod cli;
 mod doctor;
 mod listener;
@@ -33,8 +34,8 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return fail(&error, EXIT_USAGE),
     };
-    // The standard error of `run` belongs to the code.
-    let usual_level = if matches!(cli.command, Command::Run(_)) { LevelFilter::ERROR } else { LevelFilter::INFO };
+    // A client's standard error belongs to the code and to its own messages.
+    let usual_level = if cli.command.is_client() { LevelFilter::ERROR } else { LevelFilter::INFO };
     let filter = cli.logging.log_level.unwrap_or(usual_level.into());
     if let Err(error) = coilpen_telemetry::init(filter, cli.logging.log_format) {
         return fail(&error.into(), EXIT_USAGE);
@@ -44,6 +45,8 @@ fn main() -> ExitCode {
     let served = match cli.command {
         Command::Run(args) => return run::main(*args),
         Command::Doctor(settings) => return doctor::main(&settings),
+        Command::Tenant(command) => return command.main(),
+        Command::Token(command) => return command.main(),
         Command::Serve(args) => block_on(serve::all(args)),
         Command::Gateway(args) => block_on(serve::gateway(args)),
         Command::Policy(args) => block_on(serve::policy(args)),

@@ -1,6 +1,6 @@
 //! `coilpen run`: one script, on a configured server or an embedded one.
 
-mod client;
+pub mod client;
 mod console;
 mod embedded;
 mod events;

@@ -69,6 +69,10 @@ pub fn open_env_manager(
     EnvManager::open(config).context("cannot start the env-manager")
 }
 
+fn usual_max_running() -> usize {
+    RUNNING_PER_CORE * thread::available_parallelism().map_or(1, usize::from)
+}
+
 pub async fn start_executor(
     data: &DataDir,
     builds: &settings::Builds,
@@ -76,14 +80,13 @@ pub async fn start_executor(
     capacity: settings::Capacity,
     env_manager: Link,
 ) -> anyhow::Result<Executor> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
     let config = coilpen_executor::Config {
         data_dir: data.0.clone(),
         builds_dir: data.builds(builds)?,
         workspaces_dir: data.unless_set(settings.workspaces_dir.as_deref(), "workspaces")?,
         isolation: settings.isolation.wishes(),
         pool_size: capacity.pool_size,
-        max_running: capacity.max_running.map_or(RUNNING_PER_CORE * cores, usize::from),
+        max_running: capacity.max_running.map_or_else(usual_max_running, usize::from),
         preload: match capacity.preload {
             settings::Preload::Libraries => Preload::Libraries,
             settings::Preload::Nothing => Preload::Nothing,
@@ -110,8 +113,15 @@ pub async fn start_gateway(
     let config = coilpen_gateway::Config {
         admin_token_path: data.admin_token_file(&settings)?,
         prewarm: warming == Warming::BeforeServing,
+        max_in_flight: settings.max_in_flight.map_or_else(usual_max_running, usize::from),
         ..Default::default()
     };
+    let store = open_store(data, settings).await?;
+    let gateway = Gateway::start(config, store.clone(), peers).await.context("cannot start the gateway")?;
+    Ok((gateway, store))
+}
+
+pub async fn open_store(data: &DataDir, settings: settings::Gateway) -> anyhow::Result<Store> {
     let usual = StoreConfig::in_folder(&data.0);
     let store = StoreConfig {
         database_url: settings.database_url.unwrap_or(usual.database_url),
@@ -121,9 +131,7 @@ pub async fn start_gateway(
             settings::SqliteSynchronous::Full => SqliteSynchronous::Full,
         },
     };
-    let store = Store::open(store).await.context("cannot open the store")?;
-    let gateway = Gateway::start(config, store.clone(), peers).await.context("cannot start the gateway")?;
-    Ok((gateway, store))
+    Store::open(store).await.context("cannot open the store")
 }
 
 /// The settings of all four services in one process.
@@ -151,11 +159,12 @@ pub struct AllInOne {
 
 impl AllInOne {
     pub async fn start(
-        settings: AllInOneSettings,
+        mut settings: AllInOneSettings,
         capacity: settings::Capacity,
         warming: Warming,
     ) -> anyhow::Result<Self> {
         let data = DataDir::create(&settings.data)?;
+        settings.gateway.max_in_flight = settings.gateway.max_in_flight.or(capacity.max_running);
         let env_manager = Link::in_process(open_env_manager(&data, &settings.builds, settings.env_manager)?.routes());
         let executor =
             start_executor(&data, &settings.builds, settings.executor, capacity, env_manager.clone()).await?;

@@ -116,6 +116,10 @@ pub struct Gateway {
     /// The operator's token, which the first start writes [default: admin.token in the data folder]
     #[arg(long, value_name = "FILE")]
     pub admin_token_file: Option<PathBuf>,
+    /// How many executions the executor is given at once; the rest wait in a queue that is fair between tenants
+    /// [default: the executor's max_running under `serve`, or else 4 for each core]
+    #[arg(long, value_name = "COUNT")]
+    pub max_in_flight: Option<NonZeroUsize>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

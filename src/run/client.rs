@@ -5,7 +5,10 @@ use std::{fmt, time::Duration};
 use anyhow::{Context, bail};
 use coilpen_proto::{
     Link, status,
-    v1::{CancelExecutionRequest, ContentRef, ReadContentRequest, execution_service_client::ExecutionServiceClient},
+    v1::{
+        CancelExecutionRequest, ContentRef, ReadContentRequest, execution_service_client::ExecutionServiceClient,
+        tenant_service_client::TenantServiceClient,
+    },
 };
 use tokio::time::Instant;
 use tonic::{Code, Request, Status, metadata::AsciiMetadataValue};
@@ -79,6 +82,10 @@ impl Client {
 
     pub fn executions(&self) -> ExecutionServiceClient<Link> {
         ExecutionServiceClient::new(self.link.clone())
+    }
+
+    pub fn tenants(&self) -> TenantServiceClient<Link> {
+        TenantServiceClient::new(self.link.clone())
     }
 
     pub fn authorize<T>(&self, message: T) -> Request<T> {

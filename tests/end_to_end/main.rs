@@ -17,5 +17,6 @@ mod recovery;
 mod results;
 mod settings;
 mod streams;
+mod tenants;
 mod transport;
 mod workspaces;

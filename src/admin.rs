@@ -1,0 +1,128 @@
+//! `coilpen tenant` and `coilpen token`: administration, on a configured server or straight on the data folder.
+
+mod limits;
+mod table;
+mod tenant;
+mod token;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use clap::{Arg, Args};
+use coilpen_proto::Link;
+use serde::Serialize;
+pub use tenant::TenantCommand;
+pub use token::TokenCommand;
+use tonic::{Code, Response, Status};
+
+use crate::{
+    EXIT_USAGE, block_on, fail,
+    run::client::{CallError, Client},
+    services::{self, AllInOneSettings, DataDir},
+    settings, text_file,
+};
+
+/// The settings of `run` that these commands accept with the rest, and have no use for.
+const UNUSED: &[&str] = &[
+    "builds_dir",
+    "python",
+    "uv",
+    "default_requirements",
+    "workspaces_dir",
+    "disk_reserve",
+    "memory_budget",
+    "sandbox_uid",
+    "isolation_tier",
+    "minimum_isolation_tier",
+    "max_landlock_abi",
+    "max_in_flight",
+];
+
+/// One thing that a command can do.
+trait Action: Args {
+    /// The answer, as `--json` prints it.
+    type Answer: Serialize;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer>;
+
+    /// The answer for a person.
+    fn show(answer: &Self::Answer) -> String;
+}
+
+#[derive(Args)]
+#[command(mut_args = hide_unused)]
+pub struct Call<A: Args> {
+    #[command(flatten)]
+    action: A,
+    /// Print the answer as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    client: settings::Client,
+    #[command(flatten)]
+    services: AllInOneSettings,
+}
+
+fn hide_unused(arg: Arg) -> Arg {
+    if UNUSED.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }
+}
+
+fn main<A: Action>(call: Call<A>) -> ExitCode {
+    let outcome = block_on(async {
+        let answer = match &call.client.server {
+            Some(server) => call.action.perform(&Client::remote(server, &call.client, &call.services).await?).await?,
+            None => perform_embedded(call.action, &call.client, call.services).await?,
+        };
+        let text = if call.json { serde_json::to_string(&answer)? } else { A::show(&answer) };
+        writeln!(io::stdout(), "{text}").context("cannot write the output")
+    });
+    outcome.map_or_else(|error| fail(&error, exit_code(&error)), |()| ExitCode::SUCCESS)
+}
+
+/// Needs only the store, so it works where no sandbox does, and builds no environment.
+async fn perform_embedded<A: Action>(
+    action: A,
+    client: &settings::Client,
+    local: AllInOneSettings,
+) -> anyhow::Result<A::Answer> {
+    let data = DataDir::create(&local.data)?;
+    let admin_token_path = data.admin_token_file(&local.gateway)?;
+    let config = coilpen_gateway::Config { admin_token_path, ..Default::default() };
+    let store = services::open_store(&data, local.gateway).await?;
+    let outcome = async {
+        let routes = coilpen_gateway::administration(&config, store.clone()).await?;
+        let token = match &client.token {
+            Some(token) => token.clone(),
+            None => text_file::read(client.token_file.as_ref().unwrap_or(&config.admin_token_path))?,
+        };
+        let answer = action.perform(&Client::new(Link::in_process(routes), &token)?).await;
+        let is_operators = client.token.is_none() && client.token_file.is_none();
+        match answer {
+            Err(error) if is_operators && code(&error) == Some(Code::Unauthenticated) => {
+                Err(error.context(format!("remove {} to have a new token made", config.admin_token_path.display())))
+            }
+            answer => answer,
+        }
+    }
+    .await;
+    store.close().await;
+    outcome
+}
+
+fn answer<T>(reply: Result<Response<T>, Status>) -> anyhow::Result<T> {
+    Ok(reply.map_err(CallError)?.into_inner())
+}
+
+fn code(error: &anyhow::Error) -> Option<Code> {
+    error.downcast_ref().map(CallError::code)
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match code(error) {
+        Some(Code::InvalidArgument | Code::NotFound | Code::AlreadyExists | Code::OutOfRange) => EXIT_USAGE,
+        _ => 1,
+    }
+}
