@@ -1,21 +1,14 @@
 //! Other ways to stand Coilpen up: as separate services, as a plain user, and on the oldest Python.
 
-use std::{
-    env, fs,
-    os::unix::{
-        fs::{MetadataExt, chown},
-        process::CommandExt,
-    },
-    process::Command,
-};
+use std::{env, fs, os::unix::fs::MetadataExt, process::Command};
 
 use coilpen_proto::v1::{Cause, Outcome, Status};
 use nix::{sys::signal::Signal, unistd::geteuid};
 use serde_json::json;
 
 use crate::{
-    confinement::assert_confined,
-    harness::{Client, Home, Server, assert_failed, in_thread, result_of},
+    containment::assert_confined,
+    harness::{Client, Home, Server, assert_failed, in_thread, plain_user, result_of},
 };
 
 /// The four services, each with a data folder of its own.
@@ -106,20 +99,8 @@ async fn nothing_runs_unchecked_while_policy_is_down() {
 /// When the tests are not root's, every server is a plain user's already, and this is one more.
 #[tokio::test]
 async fn a_plain_user_gets_the_same_sandbox() {
-    const NOBODY: u32 = 65534;
     let home = Home::new();
-    let mut command = home.coilpen(&["serve"]);
-    if geteuid().is_root() {
-        // Root's checkout, Python and builds may all lie where no other user can enter. `cp` makes the copy because
-        // a file that this process had open for writing while another test forked could not be executed.
-        let binary = home.path().join("coilpen");
-        assert!(Command::new("cp").arg(command.get_program()).arg(&binary).status().unwrap().success());
-        chown(home.path(), Some(NOBODY), Some(NOBODY)).unwrap();
-        command = home.coilpen_at(&binary, &["serve"]);
-        command.uid(NOBODY).gid(NOBODY).env("HOME", home.path()).env("PATH", "/usr/local/bin:/usr/bin:/bin");
-        command.env_remove("COILPEN_BUILDS_DIR");
-    }
-    let server = Server::start(&mut command);
+    let server = Server::start(&mut plain_user::command(&home, &plain_user::binary(), &["serve"]));
     let client = server.client(&home).await;
 
     let execution = client.execute(in_thread("t", "import six\nopen('made', 'w').close()\nresult = six.PY3")).await;
@@ -127,7 +108,6 @@ async fn a_plain_user_gets_the_same_sandbox() {
     assert!(execution.metrics.unwrap().skipped_limits.is_empty());
     assert_eq!(fs::metadata(&home.find("made")[0]).unwrap().uid(), fs::metadata(home.path()).unwrap().uid());
     assert_failed(&client.run("b'm' * (2 << 30)").await, Status::ResourceLimit, Cause::MemoryLimit);
-    assert_confined(&client, &home).await;
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod client;
 mod home;
+pub mod plain_user;
 mod process;
 mod relay;
 mod server;
@@ -9,9 +10,9 @@ mod watchdog;
 
 use std::time::Duration;
 
-pub use client::{Client, assert_failed, assert_refused, in_thread, request, result_of, unique};
+pub use client::{Client, Events, assert_failed, assert_refused, in_thread, request, result_of, unique};
 pub use home::Home;
-pub use process::{Finished, Process, is_alive};
+pub use process::{Finished, Process, is_alive, processes_named};
 pub use relay::Relay;
 pub use server::{Server, shared, shared_server};
 

@@ -6,7 +6,7 @@ mod harness;
 
 mod api;
 mod cli;
-mod confinement;
+mod containment;
 mod deployment;
 mod failures;
 mod interpreter;

@@ -98,8 +98,7 @@ impl Process {
 
     /// Every live process beneath this one, with its name.
     pub fn descendants(&self) -> Vec<(Pid, String)> {
-        let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        let everyone: Vec<_> = pids.map(Pid::from_raw).filter_map(|pid| Some((pid, name_and_parent(pid)?))).collect();
+        let everyone: Vec<_> = everyone().collect();
         let (mut found, mut parents) = (Vec::new(), vec![self.pid()]);
         while let Some(parent) = parents.pop() {
             for (pid, (name, _)) in everyone.iter().filter(|(_, (_, its_parent))| *its_parent == parent) {
@@ -136,11 +135,25 @@ pub fn is_alive(pid: Pid) -> bool {
     name_and_parent(pid).is_some()
 }
 
+/// Every live process whose name starts like this, orphans included.
+pub fn processes_named(start: &str) -> Vec<Pid> {
+    everyone().filter(|(_, (name, _))| name.starts_with(start)).map(|(pid, _)| pid).collect()
+}
+
+fn everyone() -> impl Iterator<Item = (Pid, (String, Pid))> {
+    let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.map(Pid::from_raw).filter_map(|pid| Some((pid, name_and_parent(pid)?)))
+}
+
 /// Nothing for a process that has exited, reaped or not.
 fn name_and_parent(pid: Pid) -> Option<(String, Pid)> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    // A process chooses its own name, which need not be UTF-8.
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let mut fields = rest.split(' ');
-    fields.next().filter(|state| *state != "Z")?;
+    // One whose first thread has ended shows as a zombie while its other threads run on.
+    let has_other_threads = || fs::read_dir(format!("/proc/{pid}/task")).is_ok_and(|tasks| tasks.count() > 1);
+    fields.next().filter(|state| *state != "Z" || has_other_threads())?;
     Some((name.to_owned(), Pid::from_raw(fields.next()?.parse().ok()?)))
 }
