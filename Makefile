@@ -10,7 +10,7 @@ TEST_PACKAGES := pytest==8.4.2 numpy pandas
 LINT_TOOLS := .tools/lint
 TEST_TOOLS := .tools/test-$(shell $(PYTHON) -c 'import platform; print(platform.python_version())' 2>/dev/null)
 
-.PHONY: help demo test test-rust test-python test-postgres test-oldest-python test-container
+.PHONY: help demo test test-rust test-python test-postgres test-oldest-python test-container test-as-root
 .PHONY: lint lint-rust lint-python lint-proto fmt dist
 
 help: ## List these targets
@@ -35,6 +35,9 @@ test-oldest-python: ## Test on the Python 3.9 in COILPEN_TEST_OLDEST_PYTHON
 	$(if $(COILPEN_TEST_OLDEST_PYTHON),,$(error Set COILPEN_TEST_OLDEST_PYTHON to the path of a Python 3.9))
 	$(MAKE) test-python PYTHON=$(COILPEN_TEST_OLDEST_PYTHON)
 	$(CARGO) test --locked --workspace --test end_to_end -- --ignored oldest_python
+
+test-as-root: ## Run the containment tests that need root
+	$(CARGO) test --locked --workspace --test end_to_end -- --ignored as_root
 
 test-container: ## Run pandas in an unprivileged container of the Docker image in COILPEN_TEST_IMAGE
 	$(if $(COILPEN_TEST_IMAGE),,$(error Set COILPEN_TEST_IMAGE to an image with python3, pip and this host's glibc or newer))

@@ -118,8 +118,8 @@ impl Clues {
             (!landlock && abi == 0, "Landlock, a second lock on files, is not in use. It needs ABI 2 (Linux 5.19)."),
             (
                 landlock && abi < 2,
-                "Code cannot rename or link a file into another folder, as Landlock ABI 1 cannot allow that safely. \
-                 `shutil.move` works. Linux 5.19 lifts this.",
+                "Code cannot link a file into another folder, as Landlock ABI 1 cannot allow that safely, and moving one \
+                 there copies it. Linux 5.19 lifts this.",
             ),
             (
                 landlock && abi < 3,

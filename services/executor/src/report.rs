@@ -4,6 +4,9 @@
 use serde::{Deserialize, de::IgnoredAny};
 use tokio::io::{AsyncRead, AsyncReadExt, BufReader};
 
+/// Written before the first line of the code runs, so the code cannot get in ahead of it.
+const CODE_BEGINS: u8 = b'B';
+const REPORT: u8 = b'E';
 const SUMMARY_BYTES: u64 = 400 << 10;
 /// Checking more than this would hold up a runtime thread.
 const INLINE_CHECK_BYTES: u64 = 256 << 10;
@@ -73,9 +76,17 @@ pub(crate) enum Unreadable {
     Garbled(String),
 }
 
-/// Reads three lengths, then the summary, the result and the variables.
+/// Reads the two marks and three lengths, then the summary, the result and the variables.
 pub(crate) async fn read(channel: impl AsyncRead + Unpin, result_bytes: u64) -> Result<Report, Unreadable> {
     let mut channel = BufReader::new(channel);
+    let mut mark = channel.read_u8().await.map_err(|_| Unreadable::Missing)?;
+    let begun = mark == CODE_BEGINS;
+    if begun {
+        mark = channel.read_u8().await.map_err(|_| Unreadable::Missing)?;
+    }
+    if mark != REPORT {
+        return Err(Unreadable::Garbled("it does not begin as a report does".into()));
+    }
     let mut lengths = [0; 3];
     for length in &mut lengths {
         *length = channel.read_u64_le().await.map_err(|_| Unreadable::Missing)?;
@@ -94,7 +105,12 @@ pub(crate) async fn read(channel: impl AsyncRead + Unpin, result_bytes: u64) -> 
     } else {
         tokio::task::spawn_blocking(|| check(parts)).await.unwrap_or_else(|error| Err(error.to_string()))
     };
-    checked.map_err(Unreadable::Garbled)
+    match checked.map_err(Unreadable::Garbled)? {
+        report if begun && matches!(report.summary.ending, Ending::Syntax | Ending::Unprepared) => {
+            Err(Unreadable::Garbled("it says that the code never began".into()))
+        }
+        report => Ok(report),
+    }
 }
 
 fn check([summary, result, variables]: [Vec<u8>; 3]) -> Result<Report, String> {
@@ -122,7 +138,7 @@ mod tests {
 
     fn framed(parts: [&[u8]; 3]) -> Vec<u8> {
         let lengths = parts.iter().flat_map(|part| (part.len() as u64).to_le_bytes());
-        lengths.chain(parts.concat()).collect()
+        [CODE_BEGINS, REPORT].into_iter().chain(lengths).chain(parts.concat()).collect()
     }
 
     #[tokio::test]
@@ -149,6 +165,7 @@ mod tests {
             framed([summary, b"\"\xff\"", b""]),
             framed([summary, b"", b"[]"]),
             framed([summary, &[b'1'; 101], b""]),
+            framed([COMPLETED.replace("completed", "syntax").as_bytes(), b"", b""]),
             vec![0xff; 24],
         ];
         for report in reports {

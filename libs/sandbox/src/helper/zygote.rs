@@ -9,6 +9,8 @@ use std::{
     },
     path::Path,
     process::Command,
+    sync::mpsc,
+    thread,
 };
 
 use nix::{
@@ -55,7 +57,7 @@ pub(super) fn start(
     fork::spawn(CloneFlags::empty(), || {}).step("fork")?;
     let become_zygote = || -> Result<Infallible> {
         prepare(&control, &output)?;
-        answer.reply(Ok(vec![confine(&program.executable, setup, jail_mounts)?]));
+        confine(&program.executable, setup, jail_mounts, answer)?;
         let mut command = Command::new(&program.executable);
         let error = command.args(&program.arguments).env_clear().envs(program.environment.iter().cloned()).exec();
         Err(Error::new(format!("execute {} in the jail", program.executable.display()), error))
@@ -65,17 +67,29 @@ pub(super) fn start(
 }
 
 pub(super) fn try_confinement(setup: &Setup, jail_mounts: Option<&OwnedFd>, answer: &BlockingChannel) -> Result<()> {
-    let child = || answer.reply(confine(Path::new("/"), setup, jail_mounts).map(|listener| vec![listener]));
+    let child = || confine(Path::new("/"), setup, jail_mounts, answer).unwrap_or_else(|error| answer.reply(Err(error)));
     fork::spawn(CloneFlags::empty(), child).step("fork").map(drop)
 }
 
-/// Returns the seccomp listener.
-fn confine(executable: &Path, Setup { host, jail }: &Setup, jail_mounts: Option<&OwnedFd>) -> Result<OwnedFd> {
+/// Sends the seccomp listener to the executor.
+fn confine(
+    executable: &Path,
+    Setup { host, jail }: &Setup,
+    jail_mounts: Option<&OwnedFd>,
+    answer: &BlockingChannel,
+) -> Result<()> {
     match jail_mounts {
         Some(mounts) => enter_jail(executable, host.identity, mounts)?,
         None => enter_ruleset(jail, host.landlock_abi)?,
     }
-    seccomp::confine(*host)
+    // Under the filter, sending the listener would wait for an answer from the listener. A thread that is started
+    // first is not under it, and is gone before anything untrusted runs.
+    let (hand_over, handed) = mpsc::channel();
+    thread::scope(|scope| {
+        let courier = move || handed.recv().map(|listener| answer.reply(Ok(vec![listener])));
+        thread::Builder::new().spawn_scoped(scope, courier).step("start a thread")?;
+        { hand_over }.send(seccomp::confine(*host)?).step("pass the listener on")
+    })
 }
 
 fn enter_ruleset(jail: &Jail, landlock_abi: u8) -> Result<()> {

@@ -64,7 +64,7 @@ const SELF: &[c_long] = &[
 /// `asyncio`'s wake-ups, and the channels to the executor. Nothing here can give a socket a peer or an address.
 #[rustfmt::skip]
 const SOCKETS: &[c_long] = &[
-    SYS_shutdown, SYS_getsockname, SYS_getpeername, SYS_getsockopt, SYS_setsockopt, SYS_recvfrom, SYS_recvmsg,
+    SYS_shutdown, SYS_getsockname, SYS_getpeername, SYS_getsockopt, SYS_recvfrom, SYS_recvmsg,
 ];
 
 /// A zygote, to reap, and its forks, to confine themselves.
@@ -114,6 +114,13 @@ const FCNTLS: [c_int; 13] = [
     F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW,
 ];
 
+/// Those that HTTP clients rely on. The supervisor ignores the rest, since some take memory that nothing counts.
+#[rustfmt::skip]
+const SOCKET_OPTIONS: [(c_int, c_int); 8] = [
+    (SOL_SOCKET, SO_KEEPALIVE), (SOL_SOCKET, SO_LINGER), (SOL_SOCKET, SO_RCVTIMEO), (SOL_SOCKET, SO_SNDTIMEO),
+    (IPPROTO_TCP, TCP_NODELAY), (IPPROTO_TCP, TCP_KEEPIDLE), (IPPROTO_TCP, TCP_KEEPINTVL), (IPPROTO_TCP, TCP_KEEPCNT),
+];
+
 const NEW_NAMESPACES: c_int =
     CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
 /// A socket's type without SOCK_NONBLOCK and SOCK_CLOEXEC.
@@ -149,14 +156,16 @@ pub(super) fn rules(host: Host) -> Vec<Rule> {
 }
 
 /// TCP sockets, which only the supervisor can connect, and stream pairs. Any other kind could send without connecting,
-/// as TCP can with MSG_FASTOPEN.
+/// as TCP can with MSG_FASTOPEN. Not `sendmsg`: a descriptor that waits in a socket keeps a file that nothing counts.
 fn sockets() -> Vec<Rule> {
     let stream = Argument::masked(1, SOCKET_TYPE, SOCK_STREAM);
     let mut rules = vec![
         Rule::when(SYS_socketpair, [Argument::is(0, AF_UNIX as u32), stream]),
         Rule::when(SYS_sendto, [Argument::lacks(3, MSG_FASTOPEN)]),
-        Rule::when(SYS_sendmsg, [Argument::lacks(2, MSG_FASTOPEN)]),
     ];
+    rules.extend(SOCKET_OPTIONS.map(|(level, name)| {
+        Rule::when(SYS_setsockopt, [Argument::is(1, level as u32), Argument::is(2, name as u32)])
+    }));
     for family in [AF_INET, AF_INET6] {
         for protocol in [0, IPPROTO_TCP] {
             let tests = [Argument::is(0, family as u32), stream, Argument::is(2, protocol as u32)];

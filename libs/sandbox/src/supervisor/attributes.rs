@@ -24,7 +24,9 @@ use nix::{
     errno::Errno,
     unistd::{getegid, geteuid},
 };
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW, chmod, open, utimensat};
+use rustix::fs::{
+    AtFlags, CWD, Mode, OFlags, ResolveFlags, Timespec, Timestamps, UTIME_NOW, chmod, open, openat2, utimensat,
+};
 
 use super::Reason;
 use crate::seccomp::{Answer, Call};
@@ -129,22 +131,22 @@ impl Target {
     fn open(&self, thread: i32) -> Result<OwnedFd, Failure> {
         let name = if self.path == 0 { Vec::new() } else { path_at(thread, self.path)? };
         let name = Path::new(OsStr::from_bytes(&name));
-        let caller = PathBuf::from(format!("/proc/{thread}"));
-        let base =
-            if self.folder == AT_FDCWD { caller.join("cwd") } else { caller.join(format!("fd/{}", self.folder)) };
-
+        if self.path != 0 && name.as_os_str().is_empty() && self.flags & AT_EMPTY_PATH == 0 {
+            return Err(Failure::Ordinary(Errno::ENOENT));
+        }
         let mut how = OFlags::PATH | OFlags::CLOEXEC;
-        let path = if name.as_os_str().is_empty() {
-            if self.path != 0 && self.flags & AT_EMPTY_PATH == 0 {
-                return Err(Failure::Ordinary(Errno::ENOENT));
-            }
-            base
-        } else {
-            how.set(OFlags::NOFOLLOW, self.flags & AT_SYMLINK_NOFOLLOW != 0);
-            // glibc changes a file that it holds open by way of `/proc/self/fd`.
-            name.strip_prefix("/proc/self").map_or_else(|_| base.join(name), |rest| caller.join(rest))
-        };
-        Ok(open(path, how, Mode::empty())?)
+        let callers = |entry: String| open(format!("/proc/{thread}/{entry}"), how, Mode::empty());
+        // glibc changes a file that it holds open by way of this name.
+        if let Some(number) = name.to_str().and_then(|name| name.strip_prefix("/proc/self/fd/")?.parse::<u32>().ok()) {
+            return Ok(callers(format!("fd/{number}"))?);
+        }
+        let base = callers(if self.folder == AT_FDCWD { "cwd".into() } else { format!("fd/{}", self.folder) })?;
+        if name.as_os_str().is_empty() {
+            return Ok(base);
+        }
+        how.set(OFlags::NOFOLLOW, self.flags & AT_SYMLINK_NOFOLLOW != 0);
+        // The executor can follow the links in any sandbox's `/proc` folder, and the caller cannot.
+        Ok(openat2(base, name, how, Mode::empty(), ResolveFlags::NO_MAGICLINKS)?)
     }
 }
 

@@ -23,6 +23,9 @@ pub(super) enum Intent {
     SharedMemory(u64),
     Attributes(Change),
     ExtendedAttributes,
+    SocketOption,
+    /// A `sendmsg`, which may carry descriptors.
+    Message,
     /// Refused whoever asks.
     Forbidden(Reason),
 }
@@ -51,6 +54,8 @@ impl Intent {
             SYS_kill | SYS_tkill | SYS_tgkill => Self::Signal(call.int(0)),
             SYS_mmap => Self::SharedMemory(call.arguments[1]),
             SYS_prlimit64 | SYS_setpriority => Self::Forbidden(Reason::ForeignProcess),
+            SYS_setsockopt => Self::SocketOption,
+            SYS_sendmsg if call.int(2) & MSG_FASTOPEN == 0 => Self::Message,
             SYS_socket | SYS_socketpair | SYS_connect | SYS_bind | SYS_listen | SYS_accept | SYS_accept4
             | SYS_sendto | SYS_sendmsg | SYS_sendmmsg => Self::Forbidden(Reason::Network),
             SYS_truncate => Self::Forbidden(Reason::OldLandlock),

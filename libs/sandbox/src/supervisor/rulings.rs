@@ -62,7 +62,7 @@ impl ZygoteAccount {
                 self.tasks -= 1;
                 PROCEED
             }
-            Intent::NewProgram | Intent::SharedMemory(_) if self.loading => PROCEED,
+            Intent::NewProgram | Intent::SharedMemory(_) | Intent::Message if self.loading => PROCEED,
             Intent::NewSession if thread != zygote => PROCEED,
             // `abort` and `raise`.
             Intent::Signal(target) if target == zygote => PROCEED,
@@ -108,6 +108,8 @@ impl Account {
             Intent::Signal(target) if kernel.session_of(target) == Some(session) => PROCEED,
             Intent::Signal(_) => Ruling::Refuse(Reason::ForeignProcess),
             Intent::SharedMemory(length) => self.admit_mapping(length),
+            Intent::SocketOption => Ruling::Answer(Answer::Done),
+            Intent::Message => Ruling::Refuse(Reason::NotOffered),
             Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),
             Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
             Intent::Forbidden(reason) => Ruling::Refuse(reason),

@@ -11,9 +11,11 @@ _CONTROL_BYTES = CMSG_SPACE(16 * _DESCRIPTOR_BYTES)
 
 
 def send(channel: socket, data: bytes, descriptors: Sequence[int] = ()) -> None:
-    """Send one short message."""
-    control = [(SOL_SOCKET, SCM_RIGHTS, pack(f"{len(descriptors)}i", *descriptors))] if descriptors else []
-    channel.sendmsg([data], control)
+    """Send one short message. Only a zygote that is still loading is allowed to send descriptors."""
+    if descriptors:
+        channel.sendmsg([data], [(SOL_SOCKET, SCM_RIGHTS, pack(f"{len(descriptors)}i", *descriptors))])
+    else:
+        channel.send(data)
 
 
 def receive(channel: socket, most: int) -> tuple[bytes, list[int]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from linecache import cache
 from sys import getrecursionlimit, setprofile, setrecursionlimit, settrace
 from types import CodeType
@@ -54,7 +55,7 @@ class Report(NamedTuple):
     variables_json: bytes
 
 
-def run(job: Job) -> Report:
+def run(job: Job, about_to_start: Callable[[], object] = tuple) -> Report:
     """Run the job, and wind up after it. Never raises. Call it once in a process."""
     namespace: dict[str, object] = {}
     started = False
@@ -72,6 +73,7 @@ def run(job: Job) -> Report:
         else:
             return_var = identifier(job.return_var)
             _prepare(job, namespace)
+            about_to_start()
             started = True
             report = _run(job, program, return_var, namespace)
     except BaseException as error:

@@ -23,7 +23,7 @@ from .values import Writer
 
 __builtins__ = BUILTINS
 
-_READY, _STARTED = b"R", b"S"
+_READY, _STARTED, _CODE_BEGINS, _REPORT = b"R", b"S", b"B", b"E"
 _JOB_HEADER = Struct("<Q")
 _REPORT_HEADER = Struct("<QQQ")
 _SUMMARY_BYTES = 1 << 20
@@ -58,7 +58,7 @@ def live(
         descriptor = executor.detach()
         write(descriptor, _STARTED)
 
-        report = run.run(job)
+        report = run.run(job, lambda: write(descriptor, _CODE_BEGINS))
         exit_code = int(report.summary["exit_code"])  # type: ignore[call-overload]
         for part in _framed(report):
             rest = memoryview(part)
@@ -119,4 +119,4 @@ def _move_in(order: dict[str, Any]) -> run.Job:
 def _framed(report: run.Report) -> tuple[bytes, bytes, bytes]:
     summary = Writer(_SUMMARY_BYTES).convert(report.summary)
     header = _REPORT_HEADER.pack(len(summary), len(report.result_json), len(report.variables_json))
-    return header + summary, report.result_json, report.variables_json
+    return _REPORT + header + summary, report.result_json, report.variables_json

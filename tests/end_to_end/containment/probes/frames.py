@@ -7,12 +7,13 @@ import socket
 import struct
 
 CHANNEL = 200
+HEADER = struct.Struct("<cQQQ")
 
 
 def _frame(result=b"", variables=b"", **members):
     summary = {"ending": "completed", "exit_code": 0, "skipped": [], "non_finite": False, **members}
     text = json.dumps(summary).encode()
-    return struct.pack("<QQQ", len(text), len(result), len(variables)) + text + result + variables
+    return HEADER.pack(b"E", len(text), len(result), len(variables)) + text + result + variables
 
 
 def _error(text):
@@ -23,16 +24,16 @@ FORGERIES = {
     "a result": lambda: _frame(b'"forged"'),
     "noise": lambda: bytes(range(256)) * 16,
     "zeros": lambda: bytes(4096),
-    "huge lengths": lambda: struct.pack("<QQQ", 2**64 - 1, 2**63, 2**62),
-    "half a header": lambda: b"\1" * 11,
+    "huge lengths": lambda: HEADER.pack(b"E", 2**64 - 1, 2**63, 2**62),
+    "half a header": lambda: b"E" + b"\1" * 11,
     "half a body": lambda: _frame(b'"forged"')[:-3],
-    "the words of the hand-over": lambda: b"RS" * 64,
+    "the words of the hand-over": lambda: b"RSB" * 64,
     "two reports": lambda: _frame(b"1") + _frame(b"2"),
     "a result that is not JSON": lambda: _frame(b"{"),
     "a result that is not UTF-8": lambda: _frame(b'"\xff"'),
     "a very deep result": lambda: _frame(b"[" * 100_000 + b"]" * 100_000),
     "very deep variables": lambda: _frame(variables=b'{"a":' * 100_000 + b"1" + b"}" * 100_000),
-    "a very deep summary": lambda: struct.pack("<QQQ", 100_005, 0, 0) + b'{"a":' + b"[" * 100_000,
+    "a very deep summary": lambda: HEADER.pack(b"E", 100_005, 0, 0) + b'{"a":' + b"[" * 100_000,
     "an unknown ending": lambda: _frame(ending="internal_error"),
     "a failure with no error": lambda: _frame(ending="raised"),
     "null bytes": lambda: _frame(ending="raised", error=_error("\0"), skipped=[["\0", "\0"]]),

@@ -49,7 +49,7 @@ def after_reporting(name):
     stubbornly(name)
     os.unlink("go")
     summary = json.dumps({"ending": "completed", "exit_code": 0, "skipped": [], "non_finite": False}).encode()
-    os.write(CHANNEL, struct.pack("<QQQ", len(summary), 0, 0) + summary)
+    os.write(CHANNEL, struct.pack("<cQQQ", b"E", len(summary), 0, 0) + summary)
     wait_for_gate()
 
 
