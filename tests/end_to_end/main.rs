@@ -6,7 +6,7 @@ mod harness;
 
 mod api;
 mod cli;
-mod confinement;
+mod containment;
 mod deployment;
 mod failures;
 mod interpreter;
@@ -17,5 +17,6 @@ mod recovery;
 mod results;
 mod settings;
 mod streams;
+mod tenants;
 mod transport;
 mod workspaces;

@@ -68,7 +68,7 @@ impl ZygoteAccount {
                 self.tasks -= 1;
                 PROCEED
             }
-            Intent::NewProgram | Intent::SharedMemory(_) if self.loading => PROCEED,
+            Intent::NewProgram | Intent::SharedMemory(_) | Intent::Message if self.loading => PROCEED,
             Intent::NewSession if thread != zygote => PROCEED,
             // `abort` and `raise`.
             Intent::Signal(target) if target == zygote => PROCEED,
@@ -99,7 +99,8 @@ impl TaskAccount {
                 self.tasks += 1;
                 if self.tasks <= TASKS_OF_A_TASK { PROCEED } else { Ruling::Refuse(Reason::TooManyTasks) }
             }
-            Intent::NewProgram | Intent::SharedMemory(_) => PROCEED,
+            Intent::NewProgram | Intent::SharedMemory(_) | Intent::Message => PROCEED,
+            Intent::SocketOption => Ruling::Answer(Answer::Done),
             // Build tools ask for these out of habit, and do as well without.
             Intent::NewSession | Intent::Forbidden(Reason::NewSession) => Ruling::Answer(Answer::Done),
             Intent::Signal(target) if target == 0 || kernel.session_of(target) == Some(session) => PROCEED,
@@ -146,6 +147,8 @@ impl Account {
             Intent::Signal(_) => Ruling::Refuse(Reason::ForeignProcess),
             Intent::SharedMemory(length) => self.admit_mapping(length),
             Intent::Connect => Ruling::Refuse(Reason::Network),
+            Intent::SocketOption => Ruling::Answer(Answer::Done),
+            Intent::Message => Ruling::Refuse(Reason::NotOffered),
             Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),
             Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
             Intent::Forbidden(reason) => Ruling::Refuse(reason),
