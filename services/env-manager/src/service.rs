@@ -4,8 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use coilpen_proto::{
     internal::{
-        Build, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse, FetchBuildRequest, FetchBuildResponse,
-        GetBuildRequest, GetBuildResponse, Package, build_service_server::BuildService, ensure_default_build_response,
+        Build, CollectBuildsRequest, CollectBuildsResponse, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse,
+        FetchBuildRequest, FetchBuildResponse, GetBuildRequest, GetBuildResponse, GetLockRequest, GetLockResponse,
+        ListPythonsRequest, ListPythonsResponse, MakeBuildRequest, MakeBuildResponse, Package,
+        build_service_server::BuildService, ensure_default_build_response,
     },
     status::{
         internal_reason::{BUILD_FAILED, BUILD_NOT_FOUND},
@@ -66,6 +68,7 @@ impl Service {
 impl BuildService for Service {
     type EnsureDefaultBuildStream = ReceiverStream<Result<EnsureDefaultBuildResponse, Status>>;
     type FetchBuildStream = BoxStream<FetchBuildResponse>;
+    type MakeBuildStream = BoxStream<MakeBuildResponse>;
 
     async fn ensure_default_build(
         &self,
@@ -74,6 +77,25 @@ impl BuildService for Service {
         let (sender, receiver) = mpsc::channel(1);
         tokio::spawn(relay(self.default_job()?, sender));
         Ok(Response::new(ReceiverStream::new(receiver)))
+    }
+
+    async fn make_build(&self, _: Request<MakeBuildRequest>) -> Result<Response<Self::MakeBuildStream>, Status> {
+        Err(Status::unimplemented("only the default environment is built"))
+    }
+
+    async fn get_lock(&self, _: Request<GetLockRequest>) -> Result<Response<GetLockResponse>, Status> {
+        Err(Status::unimplemented("only the default environment is built"))
+    }
+
+    async fn list_pythons(&self, _: Request<ListPythonsRequest>) -> Result<Response<ListPythonsResponse>, Status> {
+        Err(Status::unimplemented("only the default environment is built"))
+    }
+
+    async fn collect_builds(
+        &self,
+        _: Request<CollectBuildsRequest>,
+    ) -> Result<Response<CollectBuildsResponse>, Status> {
+        Err(Status::unimplemented("only the default environment is built"))
     }
 
     async fn get_build(&self, request: Request<GetBuildRequest>) -> Result<Response<GetBuildResponse>, Status> {
@@ -89,7 +111,8 @@ impl BuildService for Service {
     ) -> Result<Response<Self::FetchBuildStream>, Status> {
         let manifest = self.manifest(request.into_inner().digest).await?;
         let chunks = ReceiverStream::new(archive::stream(self.builder.builds.folder(&manifest.digest)));
-        let responses = chunks.map(|chunk| chunk.map(|data| FetchBuildResponse { data }).map_err(unreadable));
+        let responses =
+            chunks.map(|chunk| chunk.map(|data| FetchBuildResponse { data, ..Default::default() }).map_err(unreadable));
         Ok(Response::new(Box::pin(responses)))
     }
 }
@@ -129,5 +152,7 @@ fn describe(manifest: Manifest, builder: &Builder) -> Build {
         packages: packages.into_iter().map(|it| Package { name: it.name, version: it.version }).collect(),
         modules: modules.names,
         modules_are_incomplete: modules.incomplete,
+        operators_own: true,
+        ..Build::default()
     }
 }

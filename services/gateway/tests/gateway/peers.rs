@@ -54,6 +54,7 @@ type Reply<T> = Result<Response<T>, Status>;
 impl BuildService for ScriptedBuilds {
     type EnsureDefaultBuildStream = BoxStream<'static, Result<EnsureDefaultBuildResponse, Status>>;
     type FetchBuildStream = BoxStream<'static, Result<FetchBuildResponse, Status>>;
+    type MakeBuildStream = BoxStream<'static, Result<MakeBuildResponse, Status>>;
 
     async fn ensure_default_build(
         &self,
@@ -67,6 +68,22 @@ impl BuildService for ScriptedBuilds {
         });
         let steps = progress.chain(end).map(|step| step.map(|step| EnsureDefaultBuildResponse { step: Some(step) }));
         Ok(Response::new(steps.boxed()))
+    }
+
+    async fn make_build(&self, _: Request<MakeBuildRequest>) -> Reply<Self::MakeBuildStream> {
+        Err(Status::unimplemented("only `default` is scripted"))
+    }
+
+    async fn get_lock(&self, _: Request<GetLockRequest>) -> Reply<GetLockResponse> {
+        Err(Status::unimplemented("only `default` is scripted"))
+    }
+
+    async fn list_pythons(&self, _: Request<ListPythonsRequest>) -> Reply<ListPythonsResponse> {
+        Err(Status::unimplemented("only `default` is scripted"))
+    }
+
+    async fn collect_builds(&self, _: Request<CollectBuildsRequest>) -> Reply<CollectBuildsResponse> {
+        Err(Status::unimplemented("only `default` is scripted"))
     }
 
     async fn get_build(&self, _: Request<GetBuildRequest>) -> Reply<GetBuildResponse> {
