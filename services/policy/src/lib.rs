@@ -4,6 +4,7 @@
 //! what names mean. Each file in `rules` then reads the resolver's findings, and never walks the tree itself.
 
 mod name;
+mod needs;
 mod parse;
 mod resolver;
 mod rules;

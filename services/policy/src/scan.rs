@@ -1,44 +1,42 @@
 //! One scan, from text to verdict.
 
-use std::collections::HashSet;
+use std::sync::LazyLock;
 
-use coilpen_proto::internal::{Import, ScanResponse};
+use coilpen_proto::internal::{ScanRequest, ScanResponse};
+use rustpython_parser::ast::Stmt;
 
 use crate::{
-    name, parse,
-    resolver::Resolver,
+    needs, parse,
+    resolver::{Resolver, Vocabulary},
     rules::{self, syntax_error},
     source::Source,
+    violation,
 };
 
-/// The modules that a run may use without importing them.
-const PRELOADED: [&str; 10] =
-    ["pandas", "numpy", "requests", "json", "datetime", "os", "sys", "re", "math", "statistics"];
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| Vocabulary::new(rules::names().chain(needs::names())));
 
-/// Scans `code`, which will run after `libraries` are imported. The time taken is in proportion to their size.
-pub fn scan(code: &str, libraries: &[String]) -> ScanResponse {
-    let source = Source::new(code);
-    let mut violations = syntax_error::check_libraries(libraries);
-    let modules = libraries.iter().filter(|entry| name::is_dotted(entry));
-    let mut imports: Vec<_> = modules.map(|entry| Import { module: name::normalise(entry).into(), line: 0 }).collect();
-    let mut preloaded_names = Vec::new();
+/// Scans code, which will run after its `libraries` are imported. The time taken is in proportion to their size.
+pub fn scan(request: &ScanRequest) -> ScanResponse {
+    let source = Source::new(&request.code);
+    let mut violations = syntax_error::check_libraries(&request.libraries);
+    let mut response = ScanResponse::default();
 
-    let parsed = parse::with_tree(&source, |tree| {
-        let resolver = Resolver::of(tree);
-        violations.extend(rules::check(&resolver));
-        imports.extend(
-            resolver
-                .imports()
-                .iter()
-                .map(|import| Import { module: import.module.to_string(), line: source.line_number(import.offset) }),
-        );
-        preloaded_names.extend(PRELOADED.into_iter().filter(|name| resolver.reads_unbound(name)).map(str::to_owned));
-    });
-    violations.extend(parsed.err().map(syntax_error::unparsed));
+    let mut inspect = |tree: &[Stmt]| {
+        let resolver = Resolver::of(tree, &request.libraries, &VOCABULARY);
+        violations.extend(syntax_error::check(&resolver));
+        if !request.skip_rules {
+            violations.extend(rules::check(&resolver, &request.disabled_rules));
+        }
+        response.imports = needs::imports(&resolver, &source);
+        response.preloaded_names = resolver.preloaded_names().map(str::to_owned).collect();
+        response.touches_import_system = needs::touches_import_system(&resolver);
+    };
+    if let Err(failure) = parse::with_tree(&source, &mut inspect) {
+        // The libraries can be judged all the same.
+        inspect(&[]);
+        violations.push(syntax_error::unparsed(failure));
+    }
 
-    violations.sort_by_key(|violation| violation.place.offset());
-    let mut seen = HashSet::new();
-    imports.retain(|import| seen.insert(import.module.clone()));
-    let violations = violations.into_iter().map(|violation| violation.into_guidance(&source)).collect();
-    ScanResponse { violations, imports, preloaded_names }
+    response.violations = violation::report(violations, &source, &request.libraries);
+    response
 }

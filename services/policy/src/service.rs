@@ -28,10 +28,11 @@ impl Service {
 #[tonic::async_trait]
 impl PolicyService for Service {
     async fn scan(&self, request: Request<ScanRequest>) -> Result<Response<ScanResponse>, Status> {
-        let ScanRequest { code, libraries } = request.into_inner();
-        let bytes = code.len() + libraries.iter().map(|entry| entry.len() + 1).sum::<usize>();
+        let request = request.into_inner();
+        let entries = request.libraries.iter().chain(&request.disabled_rules);
+        let bytes = request.code.len() + entries.map(|entry| entry.len() + 1).sum::<usize>();
         // In one process a panic here would unwind through the gateway's call.
-        let work = move || panic::catch_unwind(|| scan(&code, &libraries)).ok();
+        let work = move || panic::catch_unwind(|| scan(&request)).ok();
         let verdict = if bytes <= MOST_INLINE_BYTES {
             work()
         } else {

@@ -117,6 +117,7 @@ fn reported(report: Report, observed: &Observed, allowance: &Allowance) -> Finis
             blocked_rule: "syntax_error".into(),
             matched_code: summary.text.unwrap_or_default(),
             matched_line: summary.line.unwrap_or_default(),
+            matched_column: 0,
             next_steps: outcome.failure.iter().flat_map(|failure| failure.next_steps.clone()).collect(),
             reason: summary.error.unwrap_or_default().message,
         });

@@ -82,6 +82,7 @@ pub(super) fn storable(violations: impl IntoIterator<Item = SafetyGuidance>) -> 
         blocked_rule: cut(violation.blocked_rule.replace(char::is_control, ""), NAME_BYTES),
         matched_code: cut(violation.matched_code, ROOM),
         matched_line: violation.matched_line,
+        matched_column: violation.matched_column,
         next_steps: leading(violation.next_steps, ROOM),
         reason: cut(violation.reason, ROOM),
     });

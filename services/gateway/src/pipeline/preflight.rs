@@ -25,7 +25,7 @@ impl Pipeline {
         let (began, mut backoff) = (Instant::now(), Backoff::brief());
         loop {
             let (code, libraries) = (admitted.request.code.clone(), admitted.request.libraries.clone());
-            let fault = match self.policy.scan(ScanRequest { code, libraries }).await {
+            let fault = match self.policy.scan(ScanRequest { code, libraries, ..Default::default() }).await {
                 Ok(scan) => return Ok(Scanned { scan, target }),
                 Err(Fault::Answered(status)) if status.code() == Code::InvalidArgument => {
                     return Err(Field::Code.invalid(format!("cannot be scanned: {}", status.message())));

@@ -63,6 +63,7 @@ pub(super) fn whole(id: &ExecutionId, Ending { finished, annex }: Ending, paths:
         blocked_rule: cut(violation.blocked_rule.clone(), NAME_BYTES),
         matched_code: rewriter.within(&violation.matched_code, SENTENCE_BYTES),
         matched_line: violation.matched_line,
+        matched_column: violation.matched_column,
         next_steps: rewriter.sentences(&violation.next_steps, bounds::WHOLE.next_steps),
         reason: rewriter.within(&violation.reason, SENTENCE_BYTES),
     });

@@ -28,9 +28,10 @@ impl ScriptedPolicy {
 #[tonic::async_trait]
 impl PolicyService for ScriptedPolicy {
     async fn scan(&self, request: Request<ScanRequest>) -> Result<Response<ScanResponse>, Status> {
-        let imports = request.into_inner().libraries.into_iter().map(|module| Import { module, line: 0 }).collect();
+        let imports =
+            request.into_inner().libraries.into_iter().map(|module| Import { module, ..Default::default() }).collect();
         let violations = self.0.borrow().clone()?;
-        Ok(ScanResponse { violations, imports, preloaded_names: vec!["json".into()] }.into())
+        Ok(ScanResponse { violations, imports, preloaded_names: vec!["json".into()], ..Default::default() }.into())
     }
 }
 

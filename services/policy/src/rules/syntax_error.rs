@@ -58,10 +58,11 @@ pub fn unparsed(Failure { offset, cause }: Failure) -> Violation {
 }
 
 pub fn check_libraries(libraries: &[String]) -> Vec<Violation> {
-    let invalid = libraries.iter().filter(|entry| !name::is_dotted(entry)).take(MOST_LIBRARIES_REPORTED);
-    let violation = |entry: &String| Violation {
+    let invalid =
+        (0..libraries.len()).filter(|&index| !name::is_dotted(&libraries[index])).take(MOST_LIBRARIES_REPORTED);
+    let violation = |index| Violation {
         rule: RULE,
-        place: Place::Library(entry.clone()),
+        place: Place::Library(index),
         reason: "An entry of `libraries` is not a module's dotted name".to_owned(),
         next_steps: &["Give the name that follows `import`, with no version or alias: sklearn, not scikit-learn."],
     };

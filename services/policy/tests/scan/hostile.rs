@@ -2,7 +2,7 @@
 
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use crate::{NEEDS_FALLBACK, allowed, refused};
+use crate::{NEEDS_FALLBACK, allowed, refused, refused_lines, scan};
 
 /// Each makes a tree one level deeper for each repeat of its middle.
 const CHAINS: &[[&str; 3]] = &[
@@ -83,15 +83,48 @@ fn oversized_source_is_refused_with_the_limit() {
 #[test]
 fn arbitrary_text_gets_a_verdict_that_points_into_it() {
     let words: Vec<_> = "a|os|é|1|1.|0x|'|\"|'''|f'|t\"|rb'|{|}|(|)|[|]|:|,|=|:=|*|**|.|!r|\\|#|\n|\r|\n |\t|\u{c}| |;\
-        |if |else |for | in |def |class |lambda |match |case |type |import |from | as |try:|except |with |yield |@"
+        |if |else |for | in |def |class |lambda |match |case |type |import |from | as |try:|except |with |yield |@\
+        |eval|.system|open(|.listdir(|'/'|'..'|/|+|%|del |global "
         .split('|')
         .collect();
     let mut random = StdRng::seed_from_u64(1);
     for _ in 0..20_000 {
         let code: String = (0..random.random_range(1..10)).map(|_| *words.choose(&mut random).unwrap()).collect();
-        for violation in coilpen_policy::scan(&code, &[]).violations {
+        for violation in scan(&code, &[]).violations {
             let lines = code.split(['\n', '\r']).count() as i32;
             assert!((1..=lines).contains(&violation.matched_line), "{code:?}: {violation:?}");
+            let columns = code.chars().count() as i32 + 1;
+            assert!((1..=columns).contains(&violation.matched_column), "{code:?}: {violation:?}");
         }
     }
+}
+
+#[test]
+fn a_hundred_thousand_closed_brackets_are_refused_with_the_limit() {
+    let code = format!("{}eval{}", "(".repeat(100_000), ")".repeat(100_000));
+    assert!(refused(&code).reason.contains("more than 500 levels"));
+}
+
+/// Each of these takes tens of millions of steps if a part of the resolver is quadratic.
+#[test]
+fn names_are_followed_to_the_end_of_huge_programs() {
+    const COUNT: usize = 10_000;
+    let numbered = |line: fn(usize) -> String| (0..COUNT).map(line).collect::<String>();
+    for code in [
+        format!("a0 = os\n{}a{COUNT}.fork()", numbered(|n| format!("a{} = a{n}\n", n + 1))),
+        format!("if x: a = os\n{}a.fork()", numbered(|n| format!("elif x: a = b{n} = a\n"))),
+        format!("a = os\nwhile x:\n{}a.fork()", numbered(|n| format!(" if a: a = b{n}\n"))),
+        format!("{}a.fork()\ndef f():\n global a; a = os", numbered(|_| "def f(): global a; a = [a] and a\n".into())),
+        format!("{}[{}os.fork()]", "lambda a: ".repeat(COUNT), numbered(|n| format!("b{n}, "))),
+        format!("a = '{}'\n{}os.fork()", "a/".repeat(COUNT * 10), "getattr(os, a), open(a + a)\n".repeat(COUNT)),
+        format!("{}fork()", "if x: from os import *\n".repeat(COUNT)),
+    ] {
+        let line = code.lines().position(|line| line.contains("fork()")).unwrap() + 1;
+        assert_eq!(refused_lines(&code), [line as i32], "{code:.60}");
+    }
+}
+
+#[test]
+fn values_that_never_settle_get_a_verdict() {
+    assert_eq!(refused_lines("a = ['a']\nwhile a:\n a = [a, a + a, f'{a}/..']\n os.fork()"), [4]);
 }

@@ -31,6 +31,11 @@ const SCRIPTS: &[&str] = &[
     "x = 1.if os else 2 if 1else 0; t''",
     "x = 1 if 1.else os",
     "\u{1e290} = os",
+    "f'{os:\n}'",
+    "f'{a:>10\n  # why\n {os}} {b:x\n}'; f'{c:\n}'",
+    "f'{a for a in os}'; x[*a or b]",
+    "f'{a if b else c for a, d in e if os for g in h!r:>{i for i in j}} { {k for k in l} }'\nif a:\n  \tb",
+    "async def f(): return f'{a async for a in os}', x[*a or b]",
 ];
 
 #[test]
@@ -56,4 +61,10 @@ fn the_text_of_a_rewritten_string_does_not_become_code() {
 #[test]
 fn a_long_template_is_scanned_to_its_end() {
     assert_eq!(allowed(&format!("f'''{}{{os}}'''", "<p>{a}</p>\n".repeat(1000))).preloaded_names, ["os"]);
+}
+
+#[test]
+fn a_bare_generator_in_a_long_template_keeps_its_own_scope() {
+    let code = format!("f'''{}{{re for re in os if re}}'''", "text\n".repeat(1000));
+    assert_eq!(allowed(&code).preloaded_names, ["os"]);
 }

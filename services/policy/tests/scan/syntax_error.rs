@@ -15,6 +15,7 @@ fn a_refusal_names_the_line_its_code_and_the_fault() {
         ("f(a=1, a=2)", 1, "f(a=1, a=2)", "repeated"),
         ("def f(a, a): pass", 1, "def f(a, a): pass", "duplicate"),
         ("x = t'{a}'\ny = é ? 1\n", 2, "y = é ? 1", "?"),
+        ("x = f'{a:x\ny}'", 1, "x = f'{a:x", "newlines"),
         ("lazy import a", 1, "lazy import a", "3.15"),
         ("x = 1\ny = 'a\0'\n", 2, "y = 'a\u{fffd}'", "NUL"),
         ("\u{feff}x = 1", 1, "\u{feff}x = 1", "byte order mark"),

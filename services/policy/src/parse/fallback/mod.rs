@@ -4,6 +4,7 @@
 //! in an older way. Tokens keep their offsets, so the tree points into the source as it was sent. Nothing made here is
 //! ever run.
 
+mod mask;
 mod rewrite;
 mod tokens;
 
@@ -24,17 +25,23 @@ use crate::source::Source;
 /// Ruff recovers from errors by reading tokens again in another way, and can then build depth that the gauge did not
 /// see. So there is room to drop a level for every byte. Pages that stay untouched cost nothing.
 const STACK_PER_BYTE: usize = 192;
+/// Each mask costs another parse.
+const MOST_MASKS: usize = 32;
+const MOST_BYTES_PARSED_AGAIN: usize = 16 << 20;
 
 pub fn parse(source: &Source) -> Result<Suite, Failure> {
     let text = source.text();
-    if let Err(limit) = gauge(text) {
-        return Err(Failure { offset: where_too_deep(text), cause: Cause::Limit(limit) });
-    }
+    check_depth(text)?;
     let stack = BASE_STACK + text.len() * STACK_PER_BYTE;
     let tokens = stacker::maybe_grow(stack, stack, || {
         let mut parsed = parse_with_ruff(text)?;
-        if let Some(masked) = mask_match_after_semicolon(text, parsed.tokens()) {
+        let mut shown = None;
+        for _ in 0..(MOST_BYTES_PARSED_AGAIN / text.len().max(1)).clamp(1, MOST_MASKS) {
+            let Some(masked) = mask::next(text, shown.as_deref().unwrap_or(text), &parsed) else { break };
+            // A mask changes what is string and what is code.
+            check_depth(&masked)?;
             parsed = parse_with_ruff(&masked)?;
+            shown = Some(masked);
         }
         if let Some(failure) = first_error(&parsed, source) {
             return Err(failure);
@@ -56,16 +63,8 @@ fn parse_with_ruff(text: &str) -> Result<Parsed<ModModule>, Failure> {
     parsed.ok_or_else(|| unscannable(0, "it is not a module"))
 }
 
-/// Ruff takes the `match` in `a; match = b` for a statement, though none can stand there. This shows it another name
-/// of the same length. The tree still gets the real one, since tokens take their text from the source.
-fn mask_match_after_semicolon(text: &str, tokens: &[Token]) -> Option<String> {
-    let mut masked = None;
-    for [before, token] in tokens.array_windows() {
-        if before.kind() == TokenKind::Semi && &text[token.range()] == "match" {
-            masked.get_or_insert_with(|| text.to_owned()).replace_range(token.range().to_std_range(), "_____");
-        }
-    }
-    masked
+fn check_depth(text: &str) -> Result<(), Failure> {
+    gauge(text).map_err(|limit| Failure { offset: where_too_deep(text), cause: Cause::Limit(limit) })
 }
 
 fn unscannable(offset: usize, detail: impl ToString) -> Failure {

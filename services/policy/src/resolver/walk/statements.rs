@@ -1,19 +1,23 @@
 //! Walks statements in the order that they run.
 
-use rustpython_parser::ast::{self, Arguments, ExceptHandler, Expr, Pattern, Ranged, Stmt, TypeParam};
+use rustpython_parser::ast::{self, Arguments, ExceptHandler, Expr, Pattern, Stmt, TypeParam};
 
-use super::{Import, Resolver, scopes::Kind};
-use crate::{name::normalise, parse::descend};
+use super::{
+    Walker,
+    scopes::{Kind, Role},
+};
+use crate::{
+    parse::descend,
+    resolver::terms::{Term, TermId},
+};
 
-impl<'a> Resolver<'a> {
+impl<'a> Walker<'a> {
     pub(super) fn block(&mut self, statements: &'a [Stmt]) {
+        self.blocks += 1;
         for statement in statements {
             descend(|| self.statement(statement));
         }
-    }
-
-    fn branch(&mut self, statements: &'a [Stmt]) {
-        self.perhaps(|this| this.block(statements));
+        self.blocks -= 1;
     }
 
     fn statement(&mut self, statement: &'a Stmt) {
@@ -33,7 +37,7 @@ impl<'a> Resolver<'a> {
                 self.expressions(decorator_list);
                 self.defaults(args);
                 self.generic(type_params, |this| this.function(args, returns.as_deref(), body));
-                self.scopes.bind(name);
+                self.scopes.bind(name, TermId::UNKNOWN);
             }
             Stmt::ClassDef(class) => {
                 self.expressions(&class.decorator_list);
@@ -41,51 +45,51 @@ impl<'a> Resolver<'a> {
                     this.expressions(class.bases.iter().chain(class.keywords.iter().map(|keyword| &keyword.value)));
                     this.within(Kind::Class, |this| this.block(&class.body));
                 });
-                self.scopes.bind(&class.name);
+                self.scopes.bind(&class.name, TermId::UNKNOWN);
             }
             Stmt::TypeAlias(alias) => {
-                self.target(&alias.name);
-                self.generic(&alias.type_params, |this| this.expression(&alias.value));
+                self.assign(&alias.name, TermId::UNKNOWN);
+                self.generic(&alias.type_params, |this| _ = this.expression(&alias.value));
             }
             Stmt::Assign(assignment) => {
-                self.expression(&assignment.value);
-                assignment.targets.iter().for_each(|target| self.target(target));
+                let value = self.expression(&assignment.value);
+                assignment.targets.iter().for_each(|target| self.assign(target, value));
             }
-            Stmt::AugAssign(assignment) => {
-                self.read_target(&assignment.target);
-                self.expression(&assignment.value);
-            }
+            Stmt::AugAssign(assignment) => self.update(assignment),
             Stmt::AnnAssign(assignment) => {
-                self.expressions(assignment.value.as_deref());
+                let value = assignment.value.as_deref().map(|value| self.expression(value));
                 self.expression(&assignment.annotation);
-                match assignment.target.as_ref() {
-                    target if assignment.value.is_some() => self.target(target),
-                    Expr::Name(name) if assignment.simple => self.scopes.declare_local(&name.id),
-                    target => self.expression(target),
+                match (assignment.target.as_ref(), value) {
+                    (target, Some(value)) => self.assign(target, value),
+                    (Expr::Name(name), None) if assignment.simple => self.scopes.declare(&name.id, Role::Local),
+                    (target, None) => _ = self.expression(target),
                 }
             }
-            Stmt::Delete(deletion) => deletion.targets.iter().for_each(|target| self.read_target(target)),
+            Stmt::Delete(deletion) => deletion.targets.iter().for_each(|target| self.delete(target)),
             Stmt::For(ast::StmtFor { target, iter, body, orelse, .. })
             | Stmt::AsyncFor(ast::StmtAsyncFor { target, iter, body, orelse, .. }) => {
-                self.expression(iter);
-                self.perhaps(|this| {
-                    this.target(target);
+                let iterable = self.expression(iter);
+                let item = self.add(Term::Item(iterable));
+                self.repeatedly(|this| {
+                    this.assign(target, item);
                     this.block(body);
                 });
-                self.branch(orelse);
+                self.perhaps(|this| this.block(orelse));
             }
-            Stmt::If(ast::StmtIf { test, body, orelse, .. })
-            | Stmt::While(ast::StmtWhile { test, body, orelse, .. }) => {
-                self.expression(test);
-                self.branch(body);
-                self.branch(orelse);
+            Stmt::While(statement) => {
+                self.repeatedly(|this| {
+                    this.expression(&statement.test);
+                    this.block(&statement.body);
+                });
+                self.perhaps(|this| this.block(&statement.orelse));
             }
+            Stmt::If(statement) => self.choice(statement),
             // A context manager can swallow an exception, so its body may stop anywhere.
             Stmt::With(ast::StmtWith { items, body, .. }) | Stmt::AsyncWith(ast::StmtAsyncWith { items, body, .. }) => {
-                self.perhaps(|this| {
+                self.probably(|this| {
                     for item in items {
-                        this.expression(&item.context_expr);
-                        item.optional_vars.iter().for_each(|target| this.target(target));
+                        let manager = this.expression(&item.context_expr);
+                        item.optional_vars.iter().for_each(|target| this.assign(target, manager));
                     }
                     this.block(body);
                 });
@@ -102,32 +106,35 @@ impl<'a> Resolver<'a> {
             }
             Stmt::Try(ast::StmtTry { body, handlers, orelse, finalbody, .. })
             | Stmt::TryStar(ast::StmtTryStar { body, handlers, orelse, finalbody, .. }) => {
-                self.branch(body);
+                self.probably(|this| this.block(body));
                 handlers.iter().for_each(|handler| self.handler(handler));
-                self.branch(orelse);
+                self.probably(|this| this.block(orelse));
                 self.block(finalbody);
             }
-            Stmt::Import(import) => {
-                for alias in &import.names {
-                    self.imports.push(Import { module: normalise(&alias.name), offset: alias.start().into() });
-                    self.scopes.bind(bound_name(alias));
-                }
-            }
-            Stmt::ImportFrom(import) => {
-                if let Some(module) = &import.module
-                    && import.level.is_none_or(|level| level.to_u32() == 0)
-                {
-                    self.imports.push(Import { module: normalise(module), offset: import.start().into() });
-                }
-                import.names.iter().for_each(|alias| self.scopes.bind(bound_name(alias)));
-            }
-            Stmt::Global(global) => global.names.iter().for_each(|name| self.scopes.declare_global(name)),
-            Stmt::Return(statement) => self.expressions(statement.value.as_deref()),
-            Stmt::Raise(raise) => self.expressions(raise.exc.as_deref().into_iter().chain(raise.cause.as_deref())),
-            Stmt::Assert(assert) => self.expressions([&*assert.test].into_iter().chain(assert.msg.as_deref())),
-            Stmt::Expr(statement) => self.expression(&statement.value),
-            // A nonlocal name belongs to some function, whichever it is.
-            Stmt::Nonlocal(_) | Stmt::Pass(_) | Stmt::Break(_) | Stmt::Continue(_) => {}
+            Stmt::Import(import) => self.import(import),
+            Stmt::ImportFrom(import) => self.import_from(import),
+            Stmt::Global(global) => global.names.iter().for_each(|name| self.scopes.declare(name, Role::Global)),
+            Stmt::Nonlocal(outer) => outer.names.iter().for_each(|name| self.scopes.declare(name, Role::Nonlocal)),
+            Stmt::Return(statement) => _ = self.expressions(statement.value.as_deref()),
+            Stmt::Raise(raise) => _ = self.expressions(raise.exc.as_deref().into_iter().chain(raise.cause.as_deref())),
+            Stmt::Assert(assert) => _ = self.expressions([&*assert.test].into_iter().chain(assert.msg.as_deref())),
+            Stmt::Expr(statement) => _ = self.expression(&statement.value),
+            Stmt::Pass(_) | Stmt::Break(_) | Stmt::Continue(_) => {}
+        }
+    }
+
+    fn choice(&mut self, ast::StmtIf { test, body, orelse, .. }: &'a ast::StmtIf) {
+        self.expression(test);
+        // If one branch does not reach the next statement, the other has run by then.
+        if gives_up(body) {
+            self.branch(|this| this.block(body));
+            self.probably(|this| this.block(orelse));
+        } else if gives_up(orelse) {
+            self.probably(|this| this.block(body));
+            self.branch(|this| this.block(orelse));
+        } else {
+            let (first, second) = (self.branch(|this| this.block(body)), self.branch(|this| this.block(orelse)));
+            self.scopes.merge(first, second);
         }
     }
 
@@ -140,9 +147,9 @@ impl<'a> Resolver<'a> {
         self.expressions(named_parameters(arguments).filter_map(|parameter| parameter.default.as_deref()));
     }
 
-    pub(super) fn within_function(&mut self, arguments: &'a Arguments, body: impl FnOnce(&mut Self)) {
+    pub(super) fn within_function<T>(&mut self, arguments: &'a Arguments, body: impl FnOnce(&mut Self) -> T) {
         self.within(Kind::Function, |this| {
-            parameters(arguments).for_each(|parameter| this.scopes.bind(&parameter.arg));
+            parameters(arguments).for_each(|parameter| this.scopes.bind(&parameter.arg, TermId::UNKNOWN));
             body(this);
         });
     }
@@ -159,7 +166,7 @@ impl<'a> Resolver<'a> {
                     TypeParam::ParamSpec(parameter) => (&parameter.name, None),
                     TypeParam::TypeVarTuple(parameter) => (&parameter.name, None),
                 };
-                this.scopes.bind(name);
+                this.scopes.bind(name, TermId::UNKNOWN);
                 this.expressions(bound);
             }
             definition(this);
@@ -169,7 +176,7 @@ impl<'a> Resolver<'a> {
     fn handler(&mut self, ExceptHandler::ExceptHandler(handler): &'a ExceptHandler) {
         self.perhaps(|this| {
             this.expressions(handler.type_.as_deref());
-            handler.name.iter().for_each(|name| this.scopes.bind(name));
+            handler.name.iter().for_each(|name| this.scopes.bind(name, TermId::UNKNOWN));
             this.block(&handler.body);
         });
     }
@@ -178,7 +185,7 @@ impl<'a> Resolver<'a> {
         let (mut pending, mut captures) = (vec![pattern], Vec::new());
         while let Some(pattern) = pending.pop() {
             match pattern {
-                Pattern::MatchValue(pattern) => self.expression(&pattern.value),
+                Pattern::MatchValue(pattern) => _ = self.expression(&pattern.value),
                 Pattern::MatchSingleton(_) => {}
                 Pattern::MatchSequence(ast::PatternMatchSequence { patterns, .. })
                 | Pattern::MatchOr(ast::PatternMatchOr { patterns, .. }) => pending.extend(patterns),
@@ -199,14 +206,12 @@ impl<'a> Resolver<'a> {
             }
         }
         // Names are bound only once the whole pattern has matched.
-        captures.into_iter().for_each(|name| self.scopes.bind(name));
+        captures.into_iter().for_each(|name| self.scopes.bind(name, TermId::UNKNOWN));
     }
 }
 
-/// `import a.b` binds `a`.
-fn bound_name(alias: &ast::Alias) -> &str {
-    let name = alias.asname.as_ref().unwrap_or(&alias.name);
-    name.split('.').next().unwrap_or(name)
+fn gives_up(block: &[Stmt]) -> bool {
+    matches!(block.last(), Some(Stmt::Raise(_) | Stmt::Return(_)))
 }
 
 fn named_parameters(arguments: &Arguments) -> impl Iterator<Item = &ast::ArgWithDefault> {
