@@ -9,6 +9,7 @@ mod cli;
 mod confinement;
 mod deployment;
 mod failures;
+mod guards;
 mod interpreter;
 mod libraries;
 mod limits;

@@ -89,6 +89,8 @@ struct PythonJob<'a> {
     all_variables: bool,
     preloaded_names: &'a [String],
     result_bytes: u64,
+    skip_guards: bool,
+    disabled_rules: &'a [String],
 }
 
 impl Job {
@@ -104,8 +106,17 @@ impl Job {
         environment.extend(home.and_then(Path::to_str).map(|home| ("HOME", home)));
 
         let (all_variables, result_bytes) = (*all_variables, self.allowance.result_bytes);
-        let job =
-            PythonJob { code, variables_json, return_var, libraries, all_variables, preloaded_names, result_bytes };
+        let job = PythonJob {
+            code,
+            variables_json,
+            return_var,
+            libraries,
+            all_variables,
+            preloaded_names,
+            result_bytes,
+            skip_guards: self.run.skip_guards,
+            disabled_rules: &self.run.disabled_rules,
+        };
         serde_json::to_vec(&Order { job, environment, folder, aliases })
             .map_err(|error| Error::Other(error.to_string()))
     }

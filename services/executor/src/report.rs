@@ -30,6 +30,44 @@ pub(crate) struct Summary {
     /// Where a syntax error is.
     pub line: Option<i32>,
     pub text: Option<String>,
+    #[serde(default)]
+    pub violations: Vec<Violation>,
+    /// Whether the first of `violations` is what ended the run.
+    #[serde(default)]
+    pub died_of_guard: bool,
+}
+
+/// A call that a runtime guard refused.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Violation {
+    pub rule: Rule,
+    pub reason: String,
+    pub advice: String,
+    pub line: u32,
+    pub text: String,
+}
+
+/// The rules that `refusals.py` has. Code cannot put any other into its record.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Rule {
+    WorkspaceSourceUnreadable,
+    DynamicCodeExecution,
+    SensitiveFile,
+    FsProbe,
+    DescriptorAccess,
+}
+
+impl Rule {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::WorkspaceSourceUnreadable => "workspace_source_unreadable",
+            Self::DynamicCodeExecution => "dynamic_code_execution",
+            Self::SensitiveFile => "sensitive_file",
+            Self::FsProbe => "fs_probe",
+            Self::DescriptorAccess => "descriptor_access",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -143,7 +181,9 @@ mod tests {
     #[tokio::test]
     async fn anything_but_bounded_json_is_garbled() {
         let summary = COMPLETED.as_bytes();
+        let invented = r#"{"violations":[{"rule":"mine","reason":"","advice":"","line":1,"text":""}],"#;
         let reports = [
+            framed([COMPLETED.replacen('{', invented, 1).as_bytes(), b"", b""]),
             framed([b"{}", b"", b""]),
             framed([summary, b"{", b""]),
             framed([summary, b"\"\xff\"", b""]),

@@ -32,7 +32,7 @@ _FOREIGN_CODES = frozenset({"SSLError", "gaierror", "herror"})
 def diagnose(error: BaseException) -> dict[str, object]:
     """Return the `limit` and `errno` members of a summary, where there are any."""
     found: dict[str, object] = {}
-    for cause in _causes(error):
+    for cause in chain_of(error):
         number = _errno(cause)
         if number:
             found.setdefault("errno", number)
@@ -45,7 +45,8 @@ def diagnose(error: BaseException) -> dict[str, object]:
     return found
 
 
-def _causes(error: BaseException) -> Iterator[BaseException]:
+def chain_of(error: BaseException) -> Iterator[BaseException]:
+    """Yield the exception, and then those that it was raised to pass on."""
     pending = [error]
     seen = set()
     while pending:

@@ -6,6 +6,10 @@ from _socket import CMSG_SPACE, MSG_CMSG_CLOEXEC, SCM_RIGHTS, SOL_SOCKET, socket
 from collections.abc import Sequence
 from struct import pack
 
+# Where a sandbox keeps its end. It is past the limit on open files, so that the code has all of its allowance, and
+# closing them all spares this one.
+SANDBOX_DESCRIPTOR = 200
+
 _DESCRIPTOR_BYTES = 4
 _CONTROL_BYTES = CMSG_SPACE(16 * _DESCRIPTOR_BYTES)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from linecache import cache
 from sys import getrecursionlimit, setprofile, setrecursionlimit, settrace
 from types import CodeType
 from typing import NamedTuple
 
-from . import shutdown, source
+from . import guards, shutdown, source
 from .causes import diagnose
 from .exports import IMPLICIT_BYTES, ExportError, Exports
 from .namespace import bind_modules, bind_variables, identifier, new_main
@@ -38,6 +39,8 @@ class Job(NamedTuple):
     preloaded_names: list[str]
     result_bytes: int
     """The most that the result and the variables may take together, as JSON."""
+    skip_guards: bool = False
+    disabled_rules: Sequence[str] = ()
 
 
 class Report(NamedTuple):
@@ -46,7 +49,7 @@ class Report(NamedTuple):
     `summary` always has `ending` (completed, raised, exited, export_failed, syntax or unprepared), `exit_code`,
     `skipped` and `non_finite`. With the last two endings, none of the code has run. Unless the job completed it has
     `error`, and may have `limit` and `errno`. After a syntax error it has `line` and `text`. It has `index_dropped`
-    only when that is true.
+    only when that is true. If a guard refused anything it has `violations` and `died_of_guard`.
     """
 
     summary: dict[str, object]
@@ -87,6 +90,11 @@ def run(job: Job) -> Report:
             shutdown.finish_without_waiting(namespace)
     except BaseException:
         pass  # As in CPython, nothing that goes wrong this late changes the outcome.
+    try:
+        if guards.active is not None:
+            report.summary.update(guards.active.summary(job.code))
+    except MemoryError:
+        pass  # The outcome matters more than the list.
     return report
 
 
@@ -98,6 +106,7 @@ def rehearse(code: str) -> None:
         source.register(code)
         program = source.compiled(code)
         _prepare(job, namespace)
+        guards.active = None  # There is no workspace yet.
         exec(program, namespace)
         _export(job, "", namespace)
     except ExportError as failed:
@@ -134,6 +143,8 @@ def _run(job: Job, program: CodeType, return_var: str, namespace: dict[str, obje
 def _prepare(job: Job, namespace: dict[str, object]) -> None:
     bind_variables(namespace, job.variables_json)
     bind_modules(namespace, job.libraries, job.preloaded_names)
+    if not job.skip_guards:
+        guards.active = guards.Guards(job.disabled_rules)
 
 
 def _execute(program: CodeType, namespace: dict[str, object]) -> None:
@@ -171,6 +182,8 @@ def _failure(ending: str, exit_code: int, error: BaseException, job: Job) -> Rep
     try:
         # The code may have cleared the line cache.
         source.register(job.code)
+        if ending == "raised" and guards.active is not None:
+            guards.active.examine(error)
         # Diagnosis reads the frames that describing removes.
         summary = _summary(ending, exit_code, **diagnose(error), error=describe(error))
     except MemoryError:

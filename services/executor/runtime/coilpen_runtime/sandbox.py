@@ -27,8 +27,6 @@ _READY, _STARTED = b"R", b"S"
 _JOB_HEADER = Struct("<Q")
 _REPORT_HEADER = Struct("<QQQ")
 _SUMMARY_BYTES = 1 << 20
-# Past the limit on open files, so that the code has all of its allowance, and closing them all spares this one.
-_CHANNEL_DESCRIPTOR = 200
 _BROKEN = 70
 
 
@@ -84,7 +82,7 @@ def rehearse() -> None:
 def _confine(ends: Ends, namespaces: list[int], zygotes_own: list[int]) -> socket:
     os.dup2(ends.stdout, 1)
     os.dup2(ends.stderr, 2)
-    executor = socket(fileno=fcntl(ends.channel, F_DUPFD_CLOEXEC, _CHANNEL_DESCRIPTOR))
+    executor = socket(fileno=fcntl(ends.channel, F_DUPFD_CLOEXEC, channel.SANDBOX_DESCRIPTOR))
     for descriptor in (*ends, *zygotes_own):
         os.close(descriptor)
     for namespace in namespaces:

@@ -15,12 +15,13 @@ from sys import _current_frames, modules
 from time import thread_time
 from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
 
+from .interception import Guarded
 from .pristine import BUILTINS
 
 __builtins__ = BUILTINS
 
 # Dropping one of these closes no file, and a `__del__` method may need it.
-_KEPT = (str, int, float, bytes, type(None), ModuleType, FunctionType, BuiltinFunctionType, type)
+_KEPT = (str, int, float, bytes, type(None), ModuleType, FunctionType, BuiltinFunctionType, Guarded, type)
 
 _PATIENCE_SECONDS = 0.2
 _IDLE_CPU_SECONDS = _PATIENCE_SECONDS / 20

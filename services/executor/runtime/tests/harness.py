@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
 _CHILD = Path(__file__).with_name("harness_child.py")
+_VARIABLES = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "FORCE_COLOR": "1"}
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Outcome:
 @dataclass
 class Runner:
     folder: Path
+    """The scratch folder."""
+    environment: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, code: str, *, zygote: str = "", **fields: object) -> Outcome:
         """`zygote` is code that runs before the fork. `fields` are those of the job."""
@@ -59,12 +62,12 @@ class Runner:
         report = self.folder / "report"
         order = {"job": job, "zygote": dedent(zygote), "path": sys.path, "report": str(report)}
         child = subprocess.run(
-            [sys.executable, "-I", "-S", "-u", "-X", "utf8", str(_CHILD)],
+            [sys.executable, "-I", "-S", "-B", "-u", "-X", "utf8", str(_CHILD)],
             input=json.dumps(order),
             capture_output=True,
             encoding="utf-8",
             cwd=self.folder,
-            env={"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "FORCE_COLOR": "1", "TMPDIR": str(self.folder)},
+            env={**_VARIABLES, "TMPDIR": str(self.folder), "BOT_SCRATCH_PATH": str(self.folder), **self.environment},
             timeout=120,
             check=False,
         )

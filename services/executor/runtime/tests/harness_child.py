@@ -13,7 +13,9 @@ def main() -> None:
     sys.path[:] = order["path"]
     runtime = import_module("coilpen_runtime.run")
     writer = import_module("coilpen_runtime.values").Writer(1 << 20)
+    interception = import_module("coilpen_runtime.interception")
     exec(order["zygote"], {})
+    interception.install(sys.path)
     # Opened now, and written without `json` or builtins, because the code may leave none of them usable.
     descriptor = os.open(order["report"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     gc.freeze()

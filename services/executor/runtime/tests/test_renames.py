@@ -24,10 +24,11 @@ class Mounts:
         self.near = runner.folder / "near"
         self.near.mkdir()
         self.far = far
+        runner.environment["BOT_GIT_PATH"] = str(far)
 
-    def run(self, code: str, zygote: str = INSTALL) -> Outcome:
+    def run(self, code: str, zygote: str = INSTALL, **fields: object) -> Outcome:
         start = f"import os; from pathlib import Path; os.chdir('near'); far = {str(self.far)!r}; result = None\n"
-        return self._runner(start + dedent(code), zygote=zygote)
+        return self._runner(start + dedent(code), zygote=zygote, **fields)
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_a_file_replaces_its_target(mounts: Mounts, call: str, zygote: str) -> N
     (mounts.near / "new").chmod(0o440)
     (mounts.far / "old").write_text("old")
     expected = {"old": contents(mounts.near)["new"]}
-    assert mounts.run(call, zygote).result is None
+    assert mounts.run(call, zygote, disabled_rules=["descriptor_access"]).result is None
     assert (contents(mounts.near), contents(mounts.far)) == ({}, expected)
 
 
@@ -80,7 +81,7 @@ def test_folders_and_links_keep_their_modes_and_times(mounts: Mounts) -> None:
 
 @pytest.mark.parametrize("mode", ["w", "a", "w+"])
 def test_a_file_that_is_still_open_goes_on_being_written(mounts: Mounts, mode: str) -> None:
-    outcome = mounts.run(f"""
+    code = f"""
         with open("draft", {mode!r}) as draft:
             print("flushed", file=draft, flush=True)
             print("buffered", file=draft)
@@ -88,7 +89,8 @@ def test_a_file_that_is_still_open_goes_on_being_written(mounts: Mounts, mode: s
             os.replace("draft", far + "/final")
             result = os.listdir("/proc/self/fd") == before
             print("later", file=draft)
-    """)
+    """
+    outcome = mounts.run(code, disabled_rules=["fs_probe"])
     assert outcome.result is True
     assert (mounts.far / "final").read_text() == "flushed\nbuffered\nlater\n"
 

@@ -4,7 +4,7 @@ use coilpen_proto::v1::{self, Cause, Failure, Outcome, Stage, Status};
 use coilpen_sandbox::Exit;
 use nix::{errno::Errno, sys::signal::Signal};
 
-use super::{Observed, advice};
+use super::{Observed, advice, guards};
 use crate::{
     Error,
     disk::Full,
@@ -89,6 +89,10 @@ pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allow
     let Exception { class, message, traceback } = summary.error.clone().unwrap_or_default();
     let mut fault = Fault::new(Status::UserError, cause, &class, message).at(stage, outcome);
     fault.error.traceback = traceback;
+    if let Some(violation) = guards::fatal(summary) {
+        fault.failure.next_steps = violation.next_steps;
+        return Some(fault.because(Status::PolicyDenied, Cause::RuntimeGuard));
+    }
     let errno = summary.errno.map(Errno::from_raw);
     if let (Some(full), Some(Errno::EACCES | Errno::EFBIG | Errno::EXDEV)) = (observed.full_before, errno) {
         return Some(fault.out_of_room(full, allowance));

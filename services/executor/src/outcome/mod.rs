@@ -2,6 +2,7 @@
 
 mod advice;
 mod fault;
+mod guards;
 mod metrics;
 #[cfg(test)]
 mod tests;
@@ -86,7 +87,9 @@ pub(crate) fn stopped_before_start(why: Stop) -> Finished {
 
 pub(crate) fn of(end: End, observed: &Observed, allowance: &Allowance, return_var: &str) -> Finished {
     let mut warnings = match &end {
-        End::Reported(report) => metrics::warnings_on_values(&report.summary),
+        End::Reported(report) => {
+            metrics::warnings_on_values(&report.summary).into_iter().chain(guards::warning(&report.summary)).collect()
+        }
         _ => Vec::new(),
     };
     let mut outcome = match end {
@@ -122,6 +125,7 @@ fn reported(report: Report, observed: &Observed, allowance: &Allowance) -> Finis
         });
         return outcome;
     }
+    outcome.guard_violations = guards::violations(&summary);
     let skipped_variables =
         summary.skipped.into_iter().map(|(name, reason)| SkippedVariable { name, reason }).collect();
     let exit_code = (summary.ending != Ending::Unprepared).then_some(summary.exit_code);

@@ -3,7 +3,7 @@ use coilpen_sandbox::{Limits, Reason};
 use nix::{errno::Errno, sys::signal::Signal};
 
 use super::*;
-use crate::report::{Limit, Summary};
+use crate::report::{Limit, Rule, Summary, Violation};
 
 const ALLOWANCE: Allowance = Allowance {
     timeout: Duration::from_secs(10),
@@ -51,6 +51,29 @@ fn a_permission_error_is_a_refusal_only_if_the_executor_refused_something() {
         ..Observed::default()
     };
     assert_eq!(verdict(raised(), &observed), (Status::PolicyDenied, Cause::SandboxRefused, Outcome::Raised));
+}
+
+fn guarded(ending: Ending, died_of_guard: bool, count: usize, words: &str) -> Finished {
+    let violation =
+        |_| Violation { rule: Rule::FsProbe, reason: words.into(), advice: words.into(), line: 2, text: words.into() };
+    let summary =
+        Summary { ending, died_of_guard, violations: (0..count).map(violation).collect(), ..Summary::default() };
+    of(report(summary), &Observed::default(), &ALLOWANCE, "")
+}
+
+#[test]
+fn a_guard_denies_a_run_only_if_the_code_died_of_it() {
+    let seen = |it: Finished| (it.status(), it.guard_violations.len(), it.warnings.len());
+    assert_eq!(seen(guarded(Ending::Raised, true, 2, "no")), (Status::PolicyDenied, 2, 0));
+    assert_eq!(seen(guarded(Ending::Raised, false, 1, "no")), (Status::UserError, 1, 1));
+    assert_eq!(seen(guarded(Ending::Completed, true, 1, "no")), (Status::Succeeded, 1, 1));
+    assert_eq!(seen(guarded(Ending::Raised, true, 0, "no")), (Status::UserError, 0, 0));
+}
+
+#[test]
+fn forged_violations_are_cut_to_size() {
+    let violations = guarded(Ending::Raised, true, 100, &"€".repeat(1000)).guard_violations;
+    assert_eq!((violations.len(), violations[0].reason.len()), (16, 1023));
 }
 
 #[test]

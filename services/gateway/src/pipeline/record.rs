@@ -126,6 +126,7 @@ impl Pipeline {
             all_variables: request.all_variables,
             imports: scan.imports.into_iter().map(|import| import.module).collect(),
             preloaded_names: scan.preloaded_names,
+            ..Run::default()
         };
         let start = StartRequest {
             tenant_id: caller.tenant.to_string(),

@@ -59,7 +59,7 @@ pub(super) fn whole(id: &ExecutionId, Ending { finished, annex }: Ending, paths:
         shown.warnings.push(v1::Warning { code: "list_truncated".into(), message });
     }
 
-    let violations = annex.violations.iter().map(|violation| v1::SafetyGuidance {
+    let violations = annex.violations.iter().chain(&finished.guard_violations).map(|violation| v1::SafetyGuidance {
         blocked_rule: cut(violation.blocked_rule.clone(), NAME_BYTES),
         matched_code: rewriter.within(&violation.matched_code, SENTENCE_BYTES),
         matched_line: violation.matched_line,
@@ -67,7 +67,7 @@ pub(super) fn whole(id: &ExecutionId, Ending { finished, annex }: Ending, paths:
         reason: rewriter.within(&violation.reason, SENTENCE_BYTES),
     });
     shown.policy_violations = leading(violations, bounds::VIOLATIONS_BYTES);
-    shown.safety_guidance = shown.policy_violations.first().cloned();
+    shown.safety_guidance = shown.policy_violations.first().filter(|_| blocking(&finished, &annex).is_some()).cloned();
 
     shown.result_json = rewriter.json(finished.result_json);
     shown.result_variables_json = rewriter.json(finished.result_variables_json);
@@ -76,6 +76,12 @@ pub(super) fn whole(id: &ExecutionId, Ending { finished, annex }: Ending, paths:
     let mut by_reference = annex.result.iter().chain(&annex.variables);
     shown.paths_sanitized = rewriter.rewrote || by_reference.any(|json| json.rewritten_blob.is_some());
     shown
+}
+
+/// The violation that refused or ended the execution. One that the code caught is only listed.
+fn blocking<'a>(finished: &'a Finished, annex: &'a Annex) -> Option<&'a v1::SafetyGuidance> {
+    let died_of_guard = finished.failure.as_ref().is_some_and(|failure| failure.cause() == v1::Cause::RuntimeGuard);
+    annex.violations.first().or(finished.guard_violations.first().filter(|_| died_of_guard))
 }
 
 /// The fields that both forms have.
@@ -101,7 +107,7 @@ fn verdict(finished: &Finished, annex: &Annex, room: &Room, rewriter: &mut Rewri
         code: cut(warning.code.clone(), NAME_BYTES),
         message: rewriter.within(&warning.message, SENTENCE_BYTES),
     });
-    let first_rule = annex.violations.first().map(|violation| cut(violation.blocked_rule.clone(), NAME_BYTES));
+    let first_rule = blocking(finished, annex).map(|violation| cut(violation.blocked_rule.clone(), NAME_BYTES));
     v1::Execution {
         warnings: leading(dropped_output(finished).chain(warnings), room.warnings),
         metrics: leading(metrics, room.metrics).pop(),

@@ -61,6 +61,7 @@ async fn the_executor_gets_the_request_as_it_was_sent_with_the_scan_and_the_limi
         all_variables: true,
         imports,
         preloaded_names,
+        ..Run::default()
     };
     assert_eq!(start.work, Some(Work::Run(run)));
     assert_eq!(start.tenant_id, rig.admin().await.tenant.as_str());
