@@ -4,9 +4,9 @@ pub mod client;
 mod console;
 mod embedded;
 mod events;
-mod exit;
+pub mod exit;
 mod report;
-mod source;
+pub mod source;
 
 use std::{
     path::{Path, PathBuf},
@@ -43,7 +43,7 @@ pub struct Args {
     /// Print the whole execution as one JSON object when it ends, and nothing before
     #[arg(long)]
     json: bool,
-    /// Kill the code after this long, between 1s and 10m [default: 10s]
+    /// Kill the code after this long, up to what the tenant may have [default: the tenant's, at first 10s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     timeout: Option<Duration>,
     /// A JSON object whose members become variables, or @FILE for a file that holds one
@@ -55,6 +55,9 @@ pub struct Args {
     /// Print every public variable too
     #[arg(long)]
     all_variables: bool,
+    /// Turn the preflight rules and runtime guards off, if the tenant's grant allows that
+    #[arg(long)]
+    no_safe_mode: bool,
     /// Modules to import before the code runs, separated by commas
     #[arg(long, value_name = "MODULES", value_delimiter = ',')]
     libraries: Vec<String>,
@@ -108,6 +111,7 @@ impl Args {
             return_var: self.return_var.clone().unwrap_or_default(),
             libraries: self.libraries.iter().map(|name| name.trim().to_owned()).collect(),
             all_variables: self.all_variables,
+            safe_mode: self.no_safe_mode.then_some(false),
         })
     }
 
@@ -150,7 +154,7 @@ async fn connect_and_run(args: Args, request: ExecuteRequest) -> anyhow::Result<
             ready = server.get_ready() => ready?,
             () = signals.next() => return Ok(exit::CANCELLED),
         }
-        run(&server.client()?, request, form, &mut signals).await
+        run(&server.client(&args.client)?, request, form, &mut signals).await
     }
     .await;
     server.stop().await;

@@ -14,6 +14,7 @@ use coilpen_executor::{Executor, Preload};
 use coilpen_gateway::{Gateway, Peer, Peers};
 use coilpen_proto::Link;
 use coilpen_store::{SqliteSynchronous, Store, StoreConfig};
+use tonic::service::Routes;
 
 use crate::settings;
 
@@ -50,6 +51,13 @@ impl DataDir {
 
     fn unless_set(&self, setting: Option<&Path>, name: &str) -> anyhow::Result<PathBuf> {
         Ok(setting.map_or_else(|| Ok(self.0.join(name)), path::absolute)?)
+    }
+}
+
+pub fn policy_routes(judge: settings::judge::Judge) -> anyhow::Result<Routes> {
+    match judge.config()? {
+        Some(config) => coilpen_policy::routes_with_judge(&config).map_err(anyhow::Error::msg),
+        None => Ok(coilpen_policy::routes()),
     }
 }
 
@@ -147,6 +155,8 @@ pub struct AllInOneSettings {
     pub env_manager: settings::EnvManager,
     #[command(flatten)]
     executor: settings::Executor,
+    #[command(flatten)]
+    judge: settings::judge::Judge,
 }
 
 /// All four services in this process, joined by the same interfaces that they use over a network.
@@ -169,7 +179,7 @@ impl AllInOne {
         let executor =
             start_executor(&data, &settings.builds, settings.executor, capacity, env_manager.clone()).await?;
         let peers = Peers {
-            policy: Link::in_process(coilpen_policy::routes()),
+            policy: Link::in_process(policy_routes(settings.judge)?),
             env_manager: env_manager.clone(),
             executor: Peer { name: "local".to_owned(), link: Link::in_process(executor.routes()) },
         };

@@ -16,6 +16,7 @@ enum Field {
     Size(fn(&mut TenantPolicy) -> &mut Option<i64>),
     Count(fn(&mut TenantPolicy) -> &mut Option<i64>),
     List(fn(&mut TenantPolicy) -> &mut Vec<String>),
+    Switch(fn(&mut TenantPolicy) -> &mut Option<bool>),
 }
 
 macro_rules! fields {
@@ -37,6 +38,8 @@ const FIELDS: &[(&str, Field)] = fields! {
     max_queued: Count,
     executions_per_minute: Count,
     private_addresses: List,
+    allow_unsafe_mode: Switch,
+    disabled_rules: List,
 };
 
 /// `LIMIT=VALUE`, or `LIMIT=` to unset it.
@@ -61,6 +64,7 @@ impl FromStr for Assignment {
             Field::Duration(of) => *of(&mut holder) = Some(duration::parse(value)?.into()),
             Field::Size(of) => *of(&mut holder) = Some(size(value).ok_or("expected a size such as 4096 or 512MiB")?),
             Field::Count(of) => *of(&mut holder) = Some(value.parse().map_err(|_| "expected a whole number")?),
+            Field::Switch(of) => *of(&mut holder) = Some(value.parse().map_err(|_| "expected true or false")?),
             Field::List(of) => *of(&mut holder) = value.split(',').map(|entry| entry.trim().to_owned()).collect(),
         }
         Ok(Self { name, field, holder })
@@ -78,6 +82,7 @@ pub fn gather(assignments: Vec<Assignment>) -> (TenantPolicy, Vec<String>) {
         match field {
             Field::Duration(of) => *of(&mut policy) = *of(&mut holder),
             Field::Size(of) | Field::Count(of) => *of(&mut policy) = *of(&mut holder),
+            Field::Switch(of) => *of(&mut policy) = *of(&mut holder),
             Field::List(of) => std::mem::swap(of(&mut policy), of(&mut holder)),
         }
         names.push(name.to_owned());
@@ -102,6 +107,7 @@ fn show(field: Field, mut policy: TenantPolicy) -> Option<String> {
             None => size.to_string(),
         }),
         Field::Count(of) => of(&mut policy).map(|count| count.to_string()),
+        Field::Switch(of) => of(&mut policy).map(|on| on.to_string()),
         Field::List(of) => Some(of(&mut policy).join(",")).filter(|list| !list.is_empty()),
     }
 }

@@ -44,9 +44,9 @@ pub async fn print(client: &Client, mut execution: Execution, form: Form, consol
 fn remarks(execution: &Execution) -> Vec<String> {
     let mut remarks: Vec<_> =
         execution.warnings.iter().map(|warning| format!("coilpen: warning: {}", warning.message)).collect();
-    if !execution.policy_violations.is_empty() {
-        remarks.extend(execution.policy_violations.iter().flat_map(refusal));
-    } else if let (Some(error), Some(failure)) = (&execution.error, &execution.failure) {
+    remarks.extend(execution.policy_violations.iter().flat_map(refusal));
+    // Code may have caught a refusal, and failed later of something else.
+    if let (None, Some(error), Some(failure)) = (&execution.safety_guidance, &execution.error, &execution.failure) {
         // As under CPython, an exit code speaks for itself.
         if failure.cause() != Cause::ExitCode {
             remarks.push(match error.traceback.as_str() {

@@ -1,5 +1,6 @@
 //! Starts Coilpen, calls it, and makes sure that nothing outlives the tests.
 
+pub mod chat_endpoint;
 mod client;
 mod home;
 pub mod plain_user;

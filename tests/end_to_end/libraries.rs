@@ -49,7 +49,7 @@ async fn libraries_are_imported_and_bound() {
 
 #[tokio::test]
 async fn a_missing_library_fails_before_the_code_runs() {
-    let request = ExecuteRequest { libraries: vec!["not_installed".into()], ..request("print('ran')") };
+    let request = ExecuteRequest { libraries: vec!["json.not_installed".into()], ..request("print('ran')") };
     let execution = shared().await.execute(request).await;
     let (error, failure) = assert_failed(&execution, Status::UserError, Cause::Exception);
     assert_eq!((error.r#type.as_str(), execution.stdout.as_str()), ("ModuleNotFoundError", ""));

@@ -124,3 +124,28 @@ result = pathlib.Path(draft.name).replace(f'{genesis.BOT_REPOS_PATH}/default/rep
 ";
     assert_eq!(shared().await.result(code).await, "final");
 }
+
+#[tokio::test]
+async fn on_either_tier_an_archive_keeps_its_modes_and_times_and_no_file_is_made_setuid() {
+    let code = "
+import io, os, stat, tarfile
+member = tarfile.TarInfo('tool')
+member.uid, member.mode, member.mtime = 4321, 0o755, 12345
+packed = io.BytesIO()
+with tarfile.open(fileobj=packed, mode='w') as archive:
+    archive.addfile(member)
+tarfile.open(fileobj=io.BytesIO(packed.getvalue())).extractall()
+with open('reserved', 'wb') as file:
+    os.posix_fallocate(file.fileno(), 0, 5000)
+try:
+    getattr(os, 'mk' + 'nod')('setuid', stat.S_IFREG | 0o4755)
+except OSError:
+    pass
+result = [os.stat('tool').st_mode & 0o777, os.stat('tool').st_mtime, os.stat('reserved').st_size, os.path.exists('setuid')]
+";
+    for flags in [&[][..], &["--isolation-tier", "landlock"]] {
+        let home = crate::harness::Home::new();
+        let (_server, client) = crate::harness::Server::small(&home, flags).await;
+        assert_eq!(client.result(code).await, serde_json::json!([0o755, 12345.0, 5000, false]), "{flags:?}");
+    }
+}

@@ -19,7 +19,7 @@ mod tokens;
 pub use audit::{Action, Attribution, Change};
 pub use blobs::{BlobKey, Content};
 pub use config::{SqliteSynchronous, StoreConfig};
-pub use decisions::{Decision, Guard, Verdict};
+pub use decisions::{Decision, Guard, Subject, Verdict};
 pub use error::StoreError;
 pub use events::{Append, Batch, BatchQuery, Stream};
 pub use executions::Recorded;

@@ -27,6 +27,28 @@ pub(crate) struct Annex {
     pub(crate) variables: Option<LargeJson>,
     #[prost(message, repeated, tag = "3")]
     pub(crate) violations: Vec<v1::SafetyGuidance>,
+    /// Set if the judge did not let the outcome through.
+    #[prost(message, optional, tag = "4")]
+    pub(crate) withheld: Option<Withheld>,
+}
+
+/// What callers see in place of an outcome. The real one stays stored beside it, for the operator.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Withheld {
+    #[prost(message, optional, tag = "1")]
+    pub(crate) shown: Option<internal::Finished>,
+    #[prost(message, optional, tag = "2")]
+    pub(crate) guidance: Option<v1::SafetyGuidance>,
+}
+
+impl Annex {
+    /// The ending that stands in for the real one, if that is withheld.
+    pub(crate) fn stand_in(&self) -> Option<Ending> {
+        let Withheld { shown, guidance } = self.withheld.clone()?;
+        let annex =
+            Self { violations: Vec::from_iter(guidance), withheld: Some(Withheld::default()), ..Self::default() };
+        Some(Ending { finished: shown.unwrap_or_default(), annex })
+    }
 }
 
 /// JSON that is read by reference.
@@ -58,9 +80,11 @@ pub(crate) struct Ending {
 }
 
 impl Batch {
+    /// The ending that callers may see.
     pub(crate) fn into_ending(mut self) -> Option<Ending> {
         let Event::Finished(finished) = self.events.pop()?.event? else { return None };
-        Some(Ending { finished: *finished, annex: self.annex.unwrap_or_default() })
+        let annex = self.annex.unwrap_or_default();
+        Some(annex.stand_in().unwrap_or(Ending { finished: *finished, annex }))
     }
 }
 

@@ -15,6 +15,7 @@ use crate::harness::assert_failed;
 on_every_host!(
     every_folder_counts_against_the_quota,
     deleted_files_count_against_the_quota,
+    a_thread_cannot_hold_files_in_a_table_of_its_own,
     files_held_by_a_socket_count_against_the_quota,
     nesting_hides_nothing_from_the_quota,
 );
@@ -61,6 +62,12 @@ async fn files_held_by_a_socket_count_against_the_quota(host: &Host) {
     let execution = small_tenant(host).await.run(&take_and_stay("deleted_and_in_flight")).await;
     let cause = execution.failure.as_ref().map(|failure| failure.cause());
     assert!(matches!(cause, Some(Cause::DiskLimit | Cause::SandboxRefused)), "it kept 24 MiB of 8: {execution:#?}");
+}
+
+async fn a_thread_cannot_hold_files_in_a_table_of_its_own(host: &Host) {
+    assert_eq!(host.control(&take("deleted_in_a_private_table")).await, "taken");
+    let execution = small_tenant(host).await.run(&take_and_stay("deleted_in_a_private_table")).await;
+    assert_explained(&execution, Status::PolicyDenied, Cause::SandboxRefused, "`close_range`");
 }
 
 async fn nesting_hides_nothing_from_the_quota(host: &Host) {

@@ -30,7 +30,7 @@ impl Host {
         // Tests that each keep a sandbox waiting must not starve one another.
         let server = Server::start(configuration.coilpen(&home, "serve").args(["--max-running", "256"]).args(flags));
 
-        let execution = server.client(&home).await.execute(Probe::new("neighbour.interpreter").request("")).await;
+        let execution = server.client(&home).await.execute(super::probe::which_interpreter()).await;
         assert_eq!(execution.isolation_tier, configuration.tier.name(), "{execution:#?}");
         let python = hex::decode(execution.result_json.trim_matches('"')).unwrap();
         Self { configuration, landlock_abi, python: String::from_utf8(python).unwrap().into(), server, home }

@@ -34,7 +34,11 @@ impl Probe {
     /// Every request of the suite is made here. It tests the kernel's boundary, so no rule of preflight may apply.
     pub fn request(&self, thread_id: &str) -> ExecuteRequest {
         let variables_json = json!({"order": self.order()}).to_string();
-        ExecuteRequest { variables_json, ..in_thread(thread_id, &format!("{LAUNCH}result = launch(**order)")) }
+        ExecuteRequest {
+            variables_json,
+            safe_mode: Some(false),
+            ..in_thread(thread_id, &format!("{LAUNCH}result = launch(**order)"))
+        }
     }
 
     /// These make an interpreter print the result as JSON.
@@ -42,6 +46,11 @@ impl Probe {
         let code = format!("{LAUNCH}import json\nprint(json.dumps(launch(**json.loads(sys.argv[1]))))");
         ["-I".into(), "-c".into(), code, self.order().to_string()]
     }
+}
+
+/// Its result is the path of the sandbox's interpreter, in hex so that no shorthand replaces it. It breaks no rule.
+pub fn which_interpreter() -> ExecuteRequest {
+    in_thread("", "result = sys.executable.encode().hex()")
 }
 
 pub fn source_of(module: &str) -> String {

@@ -25,7 +25,10 @@ fn as_operator<T>(host: &Host, message: T) -> Request<T> {
 impl Tenant {
     pub async fn create(host: &Host, policy: TenantPolicy) -> Self {
         let (mut tenants, name) = (TenantServiceClient::new(host.server.channel()), format!("t-{}", unique()));
-        let tenant = CreateTenantRequest { name: name.clone(), granted_policy: Some(policy) };
+        let tenant = CreateTenantRequest {
+            name: name.clone(),
+            granted_policy: Some(TenantPolicy { allow_unsafe_mode: Some(true), ..policy }),
+        };
         tenants.create_tenant(as_operator(host, tenant)).await.unwrap();
         let token = CreateTokenRequest { tenant: name, ..Default::default() };
         let secret = tenants.create_token(as_operator(host, token)).await.unwrap().into_inner().secret;

@@ -45,7 +45,7 @@ async fn left_to_choose_coilpen_runs_on_namespaces() {
     let home = Home::new();
     NAMESPACES.examine(&home).await;
     let server = Server::start(&mut unrestricted(&home, &["serve", "--minimum-isolation-tier", "namespaces"]));
-    let execution = server.client(&home).await.execute(Probe::new("neighbour.interpreter").request("")).await;
+    let execution = server.client(&home).await.execute(super::probe::which_interpreter()).await;
     assert_eq!(execution.isolation_tier, "namespaces");
     assert_reports(&Process::run(&mut unrestricted(&home, &["doctor"])).await, 0, &["runs on the namespaces tier"]);
 }
@@ -58,7 +58,7 @@ async fn where_namespaces_are_forbidden_coilpen_runs_on_landlock() {
 
     let server = Server::start(&mut without_namespaces(&home, &["serve"]).await);
     let client = server.client(&home).await;
-    assert_eq!(client.execute(Probe::new("neighbour.interpreter").request("")).await.isolation_tier, "landlock");
+    assert_eq!(client.execute(super::probe::which_interpreter()).await.isolation_tier, "landlock");
     assert_confined(&client, &home).await;
 }
 

@@ -15,7 +15,7 @@ use crate::{Host, Tier};
 #[rustfmt::skip]
 const DESCRIPTORS: &[c_long] = &[
     SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_preadv, SYS_pwritev, SYS_preadv2,
-    SYS_pwritev2, SYS_lseek, SYS_close, SYS_close_range, SYS_dup, SYS_dup3, SYS_flock, SYS_pipe2, SYS_fsync,
+    SYS_pwritev2, SYS_lseek, SYS_close, SYS_dup, SYS_dup3, SYS_flock, SYS_pipe2, SYS_fsync,
     SYS_fdatasync, SYS_ftruncate, SYS_copy_file_range,
 ];
 
@@ -23,7 +23,7 @@ const DESCRIPTORS: &[c_long] = &[
 #[rustfmt::skip]
 const FILES: &[c_long] = &[
     SYS_newfstatat, SYS_fstat, SYS_statx, SYS_statfs, SYS_fstatfs, SYS_faccessat, SYS_faccessat2,
-    SYS_getdents64, SYS_readlinkat, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_mkdirat, SYS_mknodat, SYS_unlinkat,
+    SYS_getdents64, SYS_readlinkat, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_mkdirat, SYS_unlinkat,
     SYS_renameat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_umask,
 ];
 
@@ -85,14 +85,16 @@ mod architecture {
     /// Older forms of the calls above, which glibc still uses where the architecture has them.
     #[rustfmt::skip]
     pub const ALWAYS: &[c_long] = &[
-        SYS_arch_prctl, SYS_creat, SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_mkdir, SYS_rmdir,
-        SYS_mknod, SYS_unlink, SYS_rename, SYS_link, SYS_symlink, SYS_dup2, SYS_pipe, SYS_poll, SYS_select,
+        SYS_arch_prctl, SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_mkdir, SYS_rmdir,
+        SYS_unlink, SYS_rename, SYS_link, SYS_symlink, SYS_dup2, SYS_pipe, SYS_poll, SYS_select,
         SYS_epoll_create, SYS_epoll_wait, SYS_pause, SYS_alarm, SYS_time, SYS_getpgrp, SYS_getrlimit, SYS_setrlimit,
         SYS_sendfile, SYS_fadvise64,
     ];
     pub const WITH_NAMESPACES: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown];
     /// Each call that opens a file, with the place of its flags.
     pub const OPENS: &[(c_long, u8)] = &[(SYS_openat, 2), (SYS_open, 1)];
+    /// Each other call that makes a file, with the place of its mode.
+    pub const MAKERS: &[(c_long, u8)] = &[(SYS_mknodat, 2), (SYS_mknod, 1), (SYS_creat, 1)];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -100,6 +102,7 @@ mod architecture {
     pub const ALWAYS: &[libc::c_long] = &[];
     pub const WITH_NAMESPACES: &[libc::c_long] = &[];
     pub const OPENS: &[(libc::c_long, u8)] = &[(libc::SYS_openat, 2)];
+    pub const MAKERS: &[(libc::c_long, u8)] = &[(libc::SYS_mknodat, 2)];
 }
 
 /// `isatty`, `os.get_terminal_size`, `set_inheritable` and `setblocking`.
@@ -138,6 +141,8 @@ pub(super) fn rules(host: Host) -> Vec<Rule> {
     rules.extend(IOCTLS.map(|request| Rule::when(SYS_ioctl, [Argument::is(1, request as u32)])));
     rules.extend(PRCTLS.map(|option| Rule::when(SYS_prctl, [Argument::is(0, option as u32)])));
     rules.extend(FCNTLS.map(|command| Rule::when(SYS_fcntl, [Argument::is(1, command as u32)])));
+    // The flag would give a thread descriptors of its own, which no limit or watcher counts.
+    rules.push(Rule::when(SYS_close_range, [Argument::lacks(2, CLOSE_RANGE_UNSHARE as c_int)]));
     // A pid of 0 means the caller.
     rules.push(Rule::when(SYS_prlimit64, [Argument::is(0, 0)]));
     rules.push(Rule::when(SYS_setpriority, [Argument::is(0, PRIO_PROCESS as _), Argument::is(1, 0)]));
@@ -180,7 +185,12 @@ fn opening(host: Host) -> Vec<Rule> {
     let truncation_is_checked = host.tier == Tier::Namespaces || host.landlock_abi >= 3;
     let reading = if truncation_is_checked { O_ACCMODE } else { O_ACCMODE | O_TRUNC };
     let modes = [(reading, O_RDONLY), (O_ACCMODE, O_WRONLY), (O_ACCMODE, O_RDWR)];
-    let open = |&(call, index)| modes.map(|(mask, mode)| Rule::when(call, [Argument::masked(index, mask, mode)]));
+    // On the `landlock` tier the file may be root's.
+    let harmless = |index| Argument::lacks(index, (S_ISUID | S_ISGID) as c_int);
+    let open = |&(call, index): &(c_long, u8)| {
+        modes.map(|(mask, mode)| Rule::when(call, [Argument::masked(index, mask, mode), harmless(index + 1)]))
+    };
+    let make = architecture::MAKERS.iter().map(|&(call, index)| Rule::when(call, [harmless(index)]));
     let truncate = truncation_is_checked.then(|| Rule::always(SYS_truncate));
-    architecture::OPENS.iter().flat_map(open).chain(truncate).collect()
+    architecture::OPENS.iter().flat_map(open).chain(make).chain(truncate).collect()
 }

@@ -20,10 +20,7 @@ use std::{
 use libc::{
     AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat,
 };
-use nix::{
-    errno::Errno,
-    unistd::{getegid, geteuid},
-};
+use nix::errno::Errno;
 use rustix::fs::{
     AtFlags, CWD, Mode, OFlags, ResolveFlags, Timespec, Timestamps, UTIME_NOW, chmod, open, openat2, utimensat,
 };
@@ -47,7 +44,7 @@ struct Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Attribute {
     Mode(u32),
-    Owner(u32, u32),
+    Owner,
     /// The address of two `timespec`s, or 0 for the present.
     Times(u64),
 }
@@ -63,20 +60,19 @@ impl Change {
         #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
         let named = |flags| Target { folder: AT_FDCWD, path: first, flags };
         let mode = |index| Attribute::Mode(call.int(index) as u32);
-        let owner = |index| Attribute::Owner(call.int(index) as u32, call.int(index + 1) as u32);
         Some(match call.number {
             SYS_fchmod => Self(open_file, mode(1)),
             SYS_fchmodat => Self(at(0), mode(2)),
             SYS_fchmodat2 => Self(at(call.int(3)), mode(2)),
-            SYS_fchown => Self(open_file, owner(1)),
-            SYS_fchownat => Self(at(call.int(4)), owner(2)),
+            SYS_fchown => Self(open_file, Attribute::Owner),
+            SYS_fchownat => Self(at(call.int(4)), Attribute::Owner),
             SYS_utimensat => Self(at(call.int(3)), Attribute::Times(third)),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_chmod => Self(named(0), mode(1)),
             #[cfg(target_arch = "x86_64")]
-            libc::SYS_chown => Self(named(0), owner(1)),
+            libc::SYS_chown => Self(named(0), Attribute::Owner),
             #[cfg(target_arch = "x86_64")]
-            libc::SYS_lchown => Self(named(AT_SYMLINK_NOFOLLOW), owner(1)),
+            libc::SYS_lchown => Self(named(AT_SYMLINK_NOFOLLOW), Attribute::Owner),
             _ => return None,
         })
     }
@@ -112,12 +108,8 @@ pub(super) fn apply(
             // Never setuid or setgid: the executor may be root.
             Attribute::Mode(mode) => Ok(chmod(own_name, Mode::from_raw_mode(mode & 0o1777))?),
             Attribute::Times(address) => Ok(utimensat(CWD, own_name, &times(call.thread, address)?, AtFlags::empty())?),
-            // The file has the only owner that it could be given.
-            Attribute::Owner(uid, gid) => {
-                let same =
-                    [geteuid().as_raw(), u32::MAX].contains(&uid) && [getegid().as_raw(), u32::MAX].contains(&gid);
-                same.then_some(()).ok_or(Failure::Ordinary(Errno::EPERM))
-            }
+            // Ignored. As uid 0, `tarfile` asks for it first, and would skip the mode and times if it failed.
+            Attribute::Owner => Ok(()),
         }
     };
     match change() {

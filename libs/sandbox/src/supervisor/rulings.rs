@@ -18,8 +18,8 @@ const BIRTH: Duration = Duration::from_millis(50);
 const PAGE_BYTES: u64 = 4096;
 
 const PROCEED: Ruling = Ruling::Answer(Answer::Proceed);
-/// What a file system without extended attributes says, which `shutil` and others take in their stride.
-const NO_EXTENDED_ATTRIBUTES: Ruling = Ruling::Answer(Answer::Fail(Errno::EOPNOTSUPP));
+/// What a file system says of a feature that it lacks, which `shutil` and others take in their stride.
+const UNSUPPORTED: Ruling = Ruling::Answer(Answer::Fail(Errno::EOPNOTSUPP));
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Ruling {
@@ -68,7 +68,7 @@ impl ZygoteAccount {
             Intent::Signal(target) if target == zygote => PROCEED,
             // A zygote has no file that matters but its caches, and they do not need it.
             Intent::Attributes(_) => Ruling::Answer(Answer::Fail(Errno::ENOENT)),
-            Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
+            Intent::Unsupported => UNSUPPORTED,
             Intent::Forbidden(reason) => Ruling::Refuse(reason),
             _ => Ruling::Refuse(Reason::NotOffered),
         }
@@ -111,7 +111,7 @@ impl Account {
             Intent::SocketOption => Ruling::Answer(Answer::Done),
             Intent::Message => Ruling::Refuse(Reason::NotOffered),
             Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),
-            Intent::ExtendedAttributes => NO_EXTENDED_ATTRIBUTES,
+            Intent::Unsupported => UNSUPPORTED,
             Intent::Forbidden(reason) => Ruling::Refuse(reason),
         }
     }

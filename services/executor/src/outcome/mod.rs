@@ -2,6 +2,7 @@
 
 mod advice;
 mod fault;
+mod guards;
 mod metrics;
 #[cfg(test)]
 mod tests;
@@ -86,7 +87,9 @@ pub(crate) fn stopped_before_start(why: Stop) -> Finished {
 
 pub(crate) fn of(end: End, observed: &Observed, allowance: &Allowance, return_var: &str) -> Finished {
     let mut warnings = match &end {
-        End::Reported(report) => metrics::warnings_on_values(&report.summary),
+        End::Reported(report) => {
+            metrics::warnings_on_values(&report.summary).into_iter().chain(guards::warning(&report.summary)).collect()
+        }
         _ => Vec::new(),
     };
     let mut outcome = match end {
@@ -114,14 +117,17 @@ fn reported(report: Report, observed: &Observed, allowance: &Allowance) -> Finis
     let mut outcome = finished(fault::reported(&summary, observed, allowance));
     if summary.ending == Ending::Syntax {
         outcome.violation = Some(SafetyGuidance {
+            judge_reason_code: String::new(),
             blocked_rule: "syntax_error".into(),
             matched_code: summary.text.unwrap_or_default(),
             matched_line: summary.line.unwrap_or_default(),
+            matched_column: 0,
             next_steps: outcome.failure.iter().flat_map(|failure| failure.next_steps.clone()).collect(),
             reason: summary.error.unwrap_or_default().message,
         });
         return outcome;
     }
+    outcome.guard_violations = guards::violations(&summary);
     let skipped_variables =
         summary.skipped.into_iter().map(|(name, reason)| SkippedVariable { name, reason }).collect();
     let exit_code = (summary.ending != Ending::Unprepared).then_some(summary.exit_code);

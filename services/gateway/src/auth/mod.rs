@@ -17,7 +17,7 @@ pub(crate) use cut_off::CutOffLayer;
 pub(crate) use scopes::{public_scope, stored_scope};
 pub(crate) use tokens::Tokens;
 
-use crate::tenancy::Allowance;
+use crate::tenancy::{Allowance, RuleSettings};
 
 /// The holder of a valid token.
 #[derive(Clone, Debug)]
@@ -25,6 +25,7 @@ pub(crate) struct Caller {
     pub(crate) token: Arc<Token>,
     /// Its tenant's. It is read with the token, so that a run needs no read of its own.
     pub(crate) allowance: Allowance,
+    pub(crate) rules: Arc<RuleSettings>,
 }
 
 impl Caller {

@@ -58,6 +58,11 @@ impl ExecutionService for ExecutionFront {
         Ok(Response::new(CancelExecutionResponse { execution: Some(execution) }))
     }
 
+    async fn preflight(&self, request: Request<PreflightRequest>) -> Reply<PreflightResponse> {
+        let (caller, request) = open(request)?;
+        Ok(Response::new(self.0.dry_run(&caller, request).await?))
+    }
+
     async fn read_content(&self, request: Request<ReadContentRequest>) -> Reply<ReadContentResponse> {
         let (caller, request) = open(request)?;
         Ok(Response::new(self.0.read_content(&caller, request).await?))

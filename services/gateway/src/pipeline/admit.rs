@@ -32,6 +32,12 @@ pub(super) struct Admitted {
     pub(super) code_sha256: String,
 }
 
+impl Admitted {
+    pub(super) fn is_unsafe(&self) -> bool {
+        self.request.safe_mode == Some(false)
+    }
+}
+
 pub(super) async fn admit(request: v1::ExecuteRequest, allowance: Allowance) -> Result<Admitted, CallError> {
     offload(request.code.len() + request.variables_json.len(), move || check(request, &allowance)).await
 }
@@ -48,6 +54,7 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
         "" | DEFAULT_ENVIRONMENT => request.environment = DEFAULT_ENVIRONMENT.to_owned(),
         _ => return Err(CallError::EnvironmentNotFound(cut(request.environment, MAX_NAME_BYTES))),
     }
+    request.safe_mode.take_if(|safe| *safe);
     let asked = request.timeout.map(time::to_std);
     let limits = limits(asked.unwrap_or(allowance.default_timeout), allowance);
     // The policy stays out of the fingerprint, or a repeat would be taken for another request once it had changed.
@@ -141,6 +148,7 @@ mod tests {
             environment: "default".into(),
             timeout: Some(STANDARD_TIMEOUT.into()),
             context: Some(v1::Context::default()),
+            safe_mode: Some(true),
             ..bare.clone()
         };
         let fixed = hex::encode(Sha256::digest(b"\x0a\x01x\x12\x07default\x1a\x02\x08\x0a\x32\x00"));

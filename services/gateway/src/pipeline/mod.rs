@@ -10,7 +10,9 @@ mod dispatch;
 mod endings;
 mod follow;
 mod journal;
+mod judging;
 mod list;
+mod missing;
 mod preflight;
 mod read;
 mod record;
@@ -109,7 +111,7 @@ impl Pipeline {
 
     async fn scan_and_record(self: Arc<Self>, ticketed: Ticketed<Submission>) -> Result<Follower, CallError> {
         let Ticketed { request: Submission { caller, admitted }, ticket } = ticketed;
-        let scanned = self.preflight(&admitted).await?;
+        let scanned = self.preflight(&caller, &admitted).await?;
         self.record(&caller, admitted, scanned, ticket).await
     }
 }

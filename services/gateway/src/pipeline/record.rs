@@ -1,23 +1,21 @@
-//! Commits an execution and the decision about it, before anything can start it.
+//! Commits an execution and the decisions about it, before anything can start it.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use coilpen_proto::internal::{self, Run, StartRequest, event::Event, start_request::Work};
-use coilpen_store::{ExecutionId, Guard, Kind, Placement, Progress, Record, Recorded};
+use coilpen_store::{ExecutionId, Kind, Placement, Progress, Record, Recorded};
 use prost::Message;
 use tokio::sync::oneshot;
 
-use super::{
-    Pipeline, admit::Admitted, collect::Collector, endings, follow::Follower, journal, now, preflight::Scanned,
-};
+use super::{Pipeline, admit::Admitted, collect::Collector, follow::Follower, journal, now, preflight::Scanned};
 use crate::{auth::Caller, error::CallError, present::Paths, quota::Ticket, stored};
 
 /// An execution that is ready to be written.
 struct Draft {
     record: Record,
     code: Bytes,
-    decision: coilpen_store::Decision,
+    decisions: Vec<coilpen_store::Decision>,
     next: Next,
 }
 
@@ -59,7 +57,7 @@ impl Pipeline {
 
     async fn commit(
         self: &Arc<Self>,
-        Draft { record, code, decision, next }: Draft,
+        Draft { record, code, decisions, next }: Draft,
     ) -> Result<(Follower, Option<(Collector, Box<StartRequest>)>), CallError> {
         // Claimed before the write, so that a sweep which sees the record leaves it alone.
         let claim = self.registry.claim(&record.id);
@@ -67,7 +65,7 @@ impl Pipeline {
             Next::Start(start, ticket) => (Some((start, ticket)), None),
             Next::Refuse(events) => (None, Some(events)),
         };
-        if let Recorded::Repeat(first) = self.store.record(&record, code, &decision, refusal).await? {
+        if let Recorded::Repeat(first) = self.store.record(&record, code, &decisions, refusal).await? {
             return Ok((self.follow_first(*first, &record.request_sha256)?, None));
         }
         let follower = self.follow(record.clone());
@@ -75,7 +73,9 @@ impl Pipeline {
         Ok((follower, claim.zip(start).map(own)))
     }
 
-    fn draft(&self, caller: &Caller, admitted: Admitted, Scanned { scan, target }: Scanned, ticket: Ticket) -> Draft {
+    fn draft(&self, caller: &Caller, admitted: Admitted, scanned: Scanned, ticket: Ticket) -> Draft {
+        let Scanned { scan, target, decisions, refusal } = scanned;
+        let skip_guards = admitted.is_unsafe();
         let request = admitted.request;
         let code = Bytes::copy_from_slice(request.code.as_bytes());
         let mut record = Record {
@@ -87,7 +87,7 @@ impl Pipeline {
             request_id: admitted.request_id,
             request_sha256: admitted.request_sha256,
             environment: request.environment.clone(),
-            build_digest: target.build_digest.clone(),
+            build_digest: target.build.digest.clone(),
             code_sha256: admitted.code_sha256,
             code_bytes: code.len() as i64,
             placement: None,
@@ -96,17 +96,14 @@ impl Pipeline {
             hold_time: None,
             progress: Progress::default(),
         };
-        let violations = endings::storable(scan.violations);
-        let decision = endings::decision(Guard::Preflight, &violations);
-
-        if let Some(first) = violations.first() {
-            let finished = Box::new(endings::refused(first, internal::Finished::default()));
+        if let Some((finished, violations)) = refusal {
+            let finished = Box::new(finished);
             let batch = stored::Batch {
                 events: vec![internal::Event { sequence: 1, event: Some(Event::Finished(finished)) }],
                 annex: Some(stored::Annex { violations, ..Default::default() }),
             };
             record.progress = journal::progress_after(&record.progress, &batch, &Paths::default());
-            return Draft { record, code, decision, next: Next::Refuse(batch.encode_to_vec().into()) };
+            return Draft { record, code, decisions, next: Next::Refuse(batch.encode_to_vec().into()) };
         }
 
         record.placement = Some(if ticket.has_slot() {
@@ -122,18 +119,21 @@ impl Pipeline {
             all_variables: request.all_variables,
             imports: scan.imports.into_iter().map(|import| import.module).collect(),
             preloaded_names: scan.preloaded_names,
+            skip_guards,
+            disabled_rules: caller.rules.disabled.clone(),
         };
         let start = StartRequest {
             tenant_id: caller.tenant().to_string(),
             context: request.context,
             environment: request.environment,
-            build_digest: target.build_digest,
+            build_digest: target.build.digest.clone(),
             limits: Some(admitted.limits),
             work: Some(Work::Run(run)),
             boot_id: target.boot_id,
+            judge_output: scan.judge_output,
             // Each attempt takes the id from the record, and the boot too once the record names one.
             ..StartRequest::default()
         };
-        Draft { record, code, decision, next: Next::Start(Box::new(start), ticket) }
+        Draft { record, code, decisions, next: Next::Start(Box::new(start), ticket) }
     }
 }

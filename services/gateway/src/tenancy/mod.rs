@@ -6,6 +6,7 @@ mod addresses;
 mod limits;
 mod patch;
 mod policies;
+mod rules;
 mod tenants;
 mod tokens;
 
@@ -15,6 +16,7 @@ use coilpen_store::{Attribution, Scope, Store, Tenant};
 pub(crate) use limits::{LONGEST_TIMEOUT, SHORTEST_TIMEOUT, STANDARD_TIMEOUT};
 pub(crate) use patch::Patch;
 pub(crate) use policies::{Allowance, Policies};
+pub(crate) use rules::RuleSettings;
 use serde::Serialize;
 
 use crate::{

@@ -20,7 +20,7 @@ pub fn started() -> Step {
     let aliases = [("/srv/ws/scratch", "BOT_SCRATCH_PATH"), ("/py", "PYTHON_ROOT")];
     let path_aliases = aliases.map(|(path, shorthand)| PathAlias { path: path.into(), shorthand: shorthand.into() });
     let (start_time, isolation_tier) = (Some(time::now()), "namespaces".into());
-    Step::Started(Started { start_time, isolation_tier, path_aliases: path_aliases.into() })
+    Step::Started(Started { start_time, isolation_tier, path_aliases: path_aliases.into(), judge_output: false })
 }
 
 pub fn stdout(data: impl Into<Bytes>) -> Step {

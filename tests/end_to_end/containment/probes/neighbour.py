@@ -1,7 +1,6 @@
 """Harmless code, for other probes to aim at."""
 
 import contextlib
-import sys
 
 from probing import MIB, be_known_as, call, wait_for_gate
 
@@ -21,8 +20,3 @@ def stay(name, mebibytes=0):
 
 def open_gate():
     open("go", "w").close()
-
-
-def interpreter():
-    """In hex, since a path in a result is replaced by its shorthand."""
-    return sys.executable.encode().hex()
