@@ -56,10 +56,11 @@ use coilpen_proto::v1::ExecuteRequest;
 use probe::{Probe, assert_call_refused, assert_none_done};
 use serde_json::json;
 
-use crate::harness::{Client, Home, result_of, shared, shared_server};
+use crate::harness::{Home, Server, result_of, shared, shared_server};
 
 /// A few of the probes, for a server that differs in its interpreter or packages. The full suite is their control.
-pub async fn assert_confined(client: &Client, home: &Home) {
+pub async fn assert_confined(server: &Server, home: &Home) {
+    let client = tenant::Tenant::create_on(server, home, Default::default()).await.client;
     let run = async |probe: Probe| client.execute(probe.request("")).await;
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -73,8 +74,9 @@ pub async fn assert_confined(client: &Client, home: &Home) {
 
 #[tokio::test]
 async fn preloaded_libraries_loosen_nothing_and_leave_no_descriptor() {
-    let client = shared().await;
-    assert_confined(&client, &shared_server().1).await;
+    let ((server, home), _) = (shared_server(), shared().await);
+    assert_confined(server, home).await;
+    let client = tenant::Tenant::create_on(server, home, Default::default()).await.client;
     let libraries = vec!["pandas".into(), "matplotlib.pyplot".into()];
     let request = ExecuteRequest { libraries, ..Probe::new("processes.descriptors").request("") };
     processes::assert_only_its_own(&result_of(&client.execute(request).await));

@@ -125,7 +125,7 @@ async fn the_oldest_python_runs_pandas() {
     let python = env::var("COILPEN_TEST_OLDEST_PYTHON").expect("COILPEN_TEST_OLDEST_PYTHON must name a Python 3.9");
     let home = Home::new();
     let flags = ["--python", &python, "--default-requirements", "pandas", "--preload", "libraries"];
-    let (_server, client) = Server::small(&home, &flags).await;
+    let (server, client) = Server::small(&home, &flags).await;
 
     let code = "import sys\nresult = [sys.version_info[:2], pandas.DataFrame({'n': [1, 2]}).cumsum()]";
     assert_eq!(client.result(code).await, json!([[3, 9], [{"n": 1}, {"n": 3}]]));
@@ -133,5 +133,5 @@ async fn the_oldest_python_runs_pandas() {
     assert!(assert_failed(&raised, Status::UserError, Cause::Exception).0.traceback.contains("x.missing"));
     let too_new = client.run("match 1:\n    case _: pass").await;
     assert_eq!((too_new.status(), too_new.block_reason_code.as_str()), (Status::PolicyDenied, "syntax_error"));
-    assert_confined(&client, &home).await;
+    assert_confined(&server, &home).await;
 }

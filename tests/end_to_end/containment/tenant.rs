@@ -8,32 +8,37 @@ use serde_json::Value;
 use tonic::Request;
 
 use super::{host::Host, probe::Probe};
-use crate::harness::{Client, Events, eventually, processes_named, result_of, unique};
+use crate::harness::{Client, Events, Home, Server, eventually, processes_named, result_of, unique};
 
 pub struct Tenant {
     secret: String,
-    client: Client,
+    pub client: Client,
     thread_id: &'static str,
 }
 
-fn as_operator<T>(host: &Host, message: T) -> Request<T> {
+fn as_operator<T>(home: &Home, message: T) -> Request<T> {
     let mut request = Request::new(message);
-    request.metadata_mut().insert("authorization", format!("Bearer {}", host.home.token()).parse().unwrap());
+    request.metadata_mut().insert("authorization", format!("Bearer {}", home.token()).parse().unwrap());
     request
 }
 
 impl Tenant {
     pub async fn create(host: &Host, policy: TenantPolicy) -> Self {
-        let (mut tenants, name) = (TenantServiceClient::new(host.server.channel()), format!("t-{}", unique()));
-        let tenant = CreateTenantRequest {
-            name: name.clone(),
-            granted_policy: Some(TenantPolicy { allow_unsafe_mode: Some(true), ..policy }),
-        };
-        tenants.create_tenant(as_operator(host, tenant)).await.unwrap();
+        Self::create_on(&host.server, &host.home, policy).await
+    }
+
+    /// It may turn the rules off.
+    pub async fn create_on(server: &Server, home: &Home, policy: TenantPolicy) -> Self {
+        let (mut tenants, name) = (TenantServiceClient::new(server.channel()), format!("t-{}", unique()));
+        let granted_policy = Some(TenantPolicy { allow_unsafe_mode: Some(true), ..policy });
+        tenants
+            .create_tenant(as_operator(home, CreateTenantRequest { name: name.clone(), granted_policy }))
+            .await
+            .unwrap();
         let token = CreateTokenRequest { tenant: name, ..Default::default() };
-        let secret = tenants.create_token(as_operator(host, token)).await.unwrap().into_inner().secret;
+        let secret = tenants.create_token(as_operator(home, token)).await.unwrap().into_inner().secret;
         // The labels are the same for every tenant, so they cannot be what keeps two apart.
-        Self { client: Client::new(host.server.channel(), &secret), secret, thread_id: "thread" }
+        Self { client: Client::new(server.channel(), &secret), secret, thread_id: "thread" }
     }
 
     /// The same tenant, in another workspace.

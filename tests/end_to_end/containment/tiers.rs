@@ -59,7 +59,7 @@ async fn where_namespaces_are_forbidden_coilpen_runs_on_landlock() {
     let server = Server::start(&mut without_namespaces(&home, &["serve"]).await);
     let client = server.client(&home).await;
     assert_eq!(client.execute(super::probe::which_interpreter()).await.isolation_tier, "landlock");
-    assert_confined(&client, &home).await;
+    assert_confined(&server, &home).await;
 }
 
 #[tokio::test]
@@ -84,7 +84,7 @@ async fn nothing_runs_on_landlock_abi_0() {
 #[tokio::test]
 async fn without_landlock_code_is_still_confined_on_namespaces() {
     let host = Host::start(&NAMESPACES, Home::new(), &["--max-landlock-abi", "0"]).await;
-    assert_confined(&host.server.client(&host.home).await, &host.home).await;
+    assert_confined(&host.server, &host.home).await;
 }
 
 /// Root's sandboxes are a different user on each tier, and these files are open to their owner alone.

@@ -104,7 +104,7 @@ pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allow
             "Correct the line. If it is valid elsewhere, it may need a newer Python than this environment has.",
         ),
         (_, Some(Limit::Memory), _, Some(refusal)) => {
-            fault.because(Status::ResourceLimit, Cause::MemoryLimit).advise(advice::on_refusal(refusal))
+            fault.advise(advice::on_refusal(refusal)).over(Limit::Memory, allowance)
         }
         (_, Some(limit), ..) => fault.over(limit, allowance),
         (Ending::Unprepared, ..) => fault.advise("None of the code ran. Correct `libraries` or the variables."),
