@@ -39,6 +39,12 @@ const UNUSED: &[&str] = &[
     "minimum_isolation_tier",
     "max_landlock_abi",
     "max_in_flight",
+    "judge_url",
+    "judge_model",
+    "judge_api_key",
+    "judge_api_key_file",
+    "judge_output",
+    "judge_timeout",
 ];
 
 /// One thing that a command can do.
@@ -90,6 +96,10 @@ async fn perform_embedded<A: Action>(
 ) -> anyhow::Result<A::Answer> {
     let data = DataDir::create(&local.data)?;
     let admin_token_path = data.admin_token_file(&local.gateway)?;
+    // A mistyped folder would otherwise pass for the server's own.
+    if !admin_token_path.exists() {
+        crate::say(format_args!("there is no {}, so a new operator's token is made there", admin_token_path.display()));
+    }
     let config = coilpen_gateway::Config { admin_token_path, ..Default::default() };
     let store = services::open_store(&data, local.gateway).await?;
     let outcome = async {

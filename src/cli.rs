@@ -5,7 +5,7 @@ use std::{env, path::PathBuf};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    admin, run, say, serve,
+    admin, lint, run, say, serve,
     settings::{self, file, layers},
 };
 
@@ -26,6 +26,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a script in a sandbox
     Run(Box<run::Args>),
+    /// Say what preflight would refuse in some scripts, without running them
+    Lint(Box<lint::Args>),
     /// Say which isolation tier this host gives, what is missing, and how to fix it
     Doctor(settings::Isolation),
     /// Manage tenants and their limits
@@ -48,7 +50,7 @@ pub enum Command {
 
 impl Command {
     pub fn is_client(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Tenant(_) | Self::Token(_))
+        matches!(self, Self::Run(_) | Self::Lint(_) | Self::Tenant(_) | Self::Token(_))
     }
 }
 

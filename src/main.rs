@@ -3,6 +3,7 @@
 mod admin;
 mod cli;
 mod doctor;
+mod lint;
 mod listener;
 mod run;
 mod serve;
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
 
     let served = match cli.command {
         Command::Run(args) => return run::main(*args),
+        Command::Lint(args) => return lint::main(*args),
         Command::Doctor(settings) => return doctor::main(&settings),
         Command::Tenant(command) => return command.main(),
         Command::Token(command) => return command.main(),

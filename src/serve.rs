@@ -77,12 +77,14 @@ pub struct PolicyArgs {
     secret: settings::Secret,
     #[command(flatten)]
     data: settings::Data,
+    #[command(flatten)]
+    judge: settings::judge::Judge,
 }
 
 pub async fn policy(args: PolicyArgs) -> anyhow::Result<()> {
     let listener = Listener::bind(&args.listening, address::POLICY).await?;
     let secret = ServiceSecret::load(&args.secret, &args.data)?;
-    serve_inner(listener, secret, coilpen_policy::routes(), async {}).await
+    serve_inner(listener, secret, services::policy_routes(args.judge)?, async {}).await
 }
 
 #[derive(Args)]

@@ -6,6 +6,7 @@
 pub mod address;
 pub mod duration;
 pub mod file;
+pub mod judge;
 pub mod layers;
 pub mod requirements;
 

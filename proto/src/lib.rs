@@ -30,3 +30,21 @@ pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "
 /// The largest message that one service accepts from another. An outcome carries whole results, so this is far above
 /// gRPC's default.
 pub const MAX_INTERNAL_MESSAGE_BYTES: usize = 128 << 20;
+
+/// The most code, or output, that the safety judge reads for one execution. It refuses anything longer.
+pub const MAX_JUDGED_BYTES: usize = 2 << 20;
+
+/// The ids of the preflight rules and runtime guards that a tenant's policy can turn off.
+pub const OPTIONAL_RULES: &[&str] = &[
+    "account_enum",
+    "builtins_access",
+    "descriptor_access",
+    "dynamic_code_execution",
+    "escape_probe",
+    "fs_probe",
+    "native_ffi",
+    "process_spawn",
+    "sandbox_introspection",
+    "sensitive_file",
+    "workspace_source_unreadable",
+];

@@ -14,7 +14,7 @@ use super::client::{CallError, Client};
 use crate::{
     say,
     services::{AllInOne, AllInOneSettings, DataDir, Warming},
-    settings::{Capacity, Preload},
+    settings::{self, Capacity, Preload},
     text_file,
 };
 
@@ -48,8 +48,13 @@ impl Server {
         Ok(())
     }
 
-    pub fn client(&self) -> anyhow::Result<Client> {
-        Client::new(Link::in_process(self.services.gateway.routes()), &text_file::read(&self.token_file)?)
+    /// It is the operator's, unless the settings give a token.
+    pub fn client(&self, settings: &settings::Client) -> anyhow::Result<Client> {
+        let from_file = || text_file::read(settings.token_file.as_ref().unwrap_or(&self.token_file));
+        Client::new(
+            Link::in_process(self.services.gateway.routes()),
+            &settings.token.clone().map_or_else(from_file, Ok)?,
+        )
     }
 
     pub async fn stop(self) {

@@ -2,7 +2,7 @@
 
 use sqlx::{AnyConnection, Row, any::AnyRow};
 
-use crate::{ExecutionId, Record, Store, StoreError, TenantId, error::without_nul, ids, record::named};
+use crate::{ExecutionId, Labels, Record, Store, StoreError, TenantId, error::without_nul, ids, record::named};
 
 named! {
     /// What made a decision.
@@ -11,6 +11,12 @@ named! {
         Preflight = "preflight",
         /// The sandbox's own interpreter, compiling it.
         Interpreter = "interpreter",
+        /// The runtime guards, while it ran.
+        Runtime = "runtime",
+        /// The safety judge, reading the source.
+        Judge = "judge",
+        /// The safety judge, reading the output.
+        OutputJudge = "output_judge",
     }
 }
 
@@ -21,6 +27,10 @@ named! {
         Allowed = "allowed",
         /// It may not.
         Denied = "denied",
+        /// It may go on, and the caller had the rules turned off.
+        Skipped = "skipped",
+        /// No verdict could be had, which counts as a no.
+        Undecided = "undecided",
     }
 }
 
@@ -39,19 +49,43 @@ pub struct Decision {
     pub create_time: i64,
 }
 
+/// Whose code a decision is about.
+#[derive(Clone, Copy, Debug)]
+pub struct Subject<'a> {
+    /// Who sent it.
+    pub tenant: &'a TenantId,
+    /// Absent if the code was only checked.
+    pub execution: Option<&'a ExecutionId>,
+    /// The caller's labels.
+    pub labels: &'a Labels,
+    /// The code's digest.
+    pub code_sha256: &'a str,
+}
+
+impl Record {
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        Subject {
+            tenant: &self.tenant,
+            execution: Some(&self.id),
+            labels: &self.labels,
+            code_sha256: &self.code_sha256,
+        }
+    }
+}
+
 impl Decision {
-    pub(crate) async fn insert(&self, connection: &mut AnyConnection, about: &Record) -> Result<(), StoreError> {
+    pub(crate) async fn insert(&self, connection: &mut AnyConnection, about: Subject<'_>) -> Result<(), StoreError> {
         sqlx::query(
             "INSERT INTO policy_decisions (id, tenant_id, execution_id, bot_id, thread_id, user_id, code_sha256, \
              guard, verdict, rule, detail, create_time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         )
         .bind(ids::fresh())
         .bind(about.tenant.as_str())
-        .bind(about.id.as_str())
+        .bind(about.execution.map(ExecutionId::as_str))
         .bind(about.labels.bot_id.as_str())
         .bind(about.labels.thread_id.as_str())
         .bind(about.labels.user_id.as_str())
-        .bind(about.code_sha256.as_str())
+        .bind(about.code_sha256)
         .bind(self.guard.name())
         .bind(self.verdict.name())
         .bind(self.rule.as_deref().map(|rule| without_nul("the rule", rule)).transpose()?)
@@ -74,6 +108,15 @@ impl Decision {
 }
 
 impl Store {
+    /// Commits decisions that come with no execution's record or events.
+    pub async fn decide(&self, about: Subject<'_>, decisions: &[Decision]) -> Result<(), StoreError> {
+        let mut transaction = self.database.writers.begin().await?;
+        for decision in decisions {
+            decision.insert(&mut transaction, about).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
     /// The decisions about one of a tenant's executions, oldest first.
     pub async fn decisions(&self, tenant: &TenantId, id: &ExecutionId) -> Result<Vec<Decision>, StoreError> {
         let rows = sqlx::query(

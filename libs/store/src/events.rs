@@ -15,8 +15,8 @@ pub struct Append {
     pub events: Bytes,
     /// The execution's progress with them counted.
     pub progress: Progress,
-    /// A decision that they report.
-    pub decision: Option<Decision>,
+    /// The decisions that came with them.
+    pub decisions: Vec<Decision>,
 }
 
 /// One of an execution's two byte streams.
@@ -85,8 +85,8 @@ impl Store {
             return Ok(false);
         }
         insert(&mut transaction, &record.id, &record.progress, &append.progress, &events).await?;
-        if let Some(decision) = &append.decision {
-            decision.insert(&mut transaction, record).await?;
+        for decision in &append.decisions {
+            decision.insert(&mut transaction, record.subject()).await?;
         }
         transaction.commit().await?;
         Ok(true)

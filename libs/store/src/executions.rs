@@ -18,13 +18,13 @@ pub enum Recorded {
 }
 
 impl Store {
-    /// Commits a record, its code and the decision about that code together. `events` are those that the record's
+    /// Commits a record, its code and the decisions about that code together. `events` are those that the record's
     /// progress already counts, as a refusal's does; a queued execution has none.
     pub async fn record(
         &self,
         record: &Record,
         code: Bytes,
-        decision: &Decision,
+        decisions: &[Decision],
         events: Option<Bytes>,
     ) -> Result<Recorded, StoreError> {
         let code = self.stow(&record.tenant, &record.id, code).await?;
@@ -35,7 +35,9 @@ impl Store {
 
         let mut transaction = self.database.writers.begin().await?;
         if insert(&mut transaction, record, &code).await? {
-            decision.insert(&mut transaction, record).await?;
+            for decision in decisions {
+                decision.insert(&mut transaction, record.subject()).await?;
+            }
             if let Some(events) = &events {
                 events::insert(&mut transaction, &record.id, &Progress::default(), &record.progress, events).await?;
             }

@@ -113,12 +113,19 @@ impl Run<'_> {
             Err(why) => return give_up(self.job, self.execution, why),
         };
         let (start_time, isolation_tier) = (Some(time::now()), self.shared.host.tier.name().to_owned());
-        let started = Started { start_time, isolation_tier, path_aliases: running.aliases.clone() };
+        let started = Started {
+            start_time,
+            isolation_tier,
+            path_aliases: running.aliases.clone(),
+            judge_output: self.job.judge_output,
+        };
         self.execution.events.push(Kind::Started(started));
 
         let (end, mut observed, sandbox) = self.follow(running).await;
         self.meter.forget_passing();
-        let (lasting, quick) = (self.meter.has_lasting_folders(), self.meter.is_quick_to_settle());
+        // A run that could only delete should hear whether it has deleted enough.
+        let (lasting, quick) =
+            (self.meter.has_lasting_folders(), self.meter.is_quick_to_settle() || self.full.is_some());
         if lasting && quick {
             observed.full_after = self.settle().await;
         }

@@ -1,6 +1,7 @@
 //! The one way out for whatever code produced: executions, events, spills and results.
 //!
-//! Nothing else hands such things to a caller, so a rule about when they may be shown belongs here.
+//! Nothing else hands such things to a caller, so a rule about when they may be shown belongs here. There is one:
+//! output that is to be judged is held until the judge has allowed it.
 
 use std::ops::Range;
 
@@ -28,11 +29,17 @@ impl Release {
 
     /// A finished execution, from what its collector has just stored and still holds.
     pub(crate) fn collected(&self, record: &Record, paths: &Paths, output: Excerpts, ending: Ending) -> v1::Execution {
+        if ending.annex.withheld.is_some() {
+            return without_output(record, Some(ending));
+        }
         present::execution(record, paths, output, Some(ending))
     }
 
     /// An execution as far as `record` has it.
     pub(crate) async fn execution(&self, record: &Record) -> Result<v1::Execution, StoreError> {
+        if is_held(record)? {
+            return Ok(without_output(record, self.ending(record).await?));
+        }
         let paths = paths_of(record)?;
         let mut output = Excerpts::default();
         for stream in [Stream::Stdout, Stream::Stderr] {
@@ -48,13 +55,31 @@ impl Release {
 
     /// An execution as a listing shows it.
     pub(crate) fn summary(&self, record: &Record) -> Result<v1::Execution, StoreError> {
-        Ok(present::summary(record, stored::decode(record.progress.outcome.clone())?))
+        let shown =
+            v1::Execution { output_withheld: is_held(record)?, ..stored::decode(record.progress.outcome.clone())? };
+        Ok(present::summary(record, shown))
+    }
+
+    /// At least the first `most` bytes of a stream, if it has so many. They must reach no caller.
+    pub(crate) async fn for_the_judge(
+        &self,
+        record: &Record,
+        stream: Stream,
+        most: usize,
+    ) -> Result<Vec<u8>, StoreError> {
+        let (mut bytes, mut chunks) = (Vec::new(), self.chunks(record, stream, 0));
+        while bytes.len() < most
+            && let Some(chunk) = chunks.next().await?
+        {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
     }
 
     /// The events that `record` counts, from the one after `after`.
     pub(crate) fn events<'a>(&'a self, record: &'a Record, after: Option<i64>) -> Result<Events<'a>, StoreError> {
         let stored = self.scan(record, BatchQuery { after_sequence: after.unwrap_or(0), output: None });
-        Ok(Events { release: self, paths: paths_of(record)?, after, stored })
+        Ok(Events { release: self, paths: paths_of(record)?, held: is_held(record)?, after, stored })
     }
 
     /// One of an execution's contents, if it has that one.
@@ -62,6 +87,7 @@ impl Release {
         let held = |size, source| Held { release: self, record, size, source };
         Ok(match part {
             Part::Code => Some(held(record.code_bytes, Source::Whole(self.store.code(record).await?))),
+            _ if is_held(record)? => None,
             Part::Stdout => Some(held(record.progress.stdout_bytes, Source::Spill(Stream::Stdout))),
             Part::Stderr => Some(held(record.progress.stderr_bytes, Source::Spill(Stream::Stderr))),
             Part::Result | Part::Variables => {
@@ -93,6 +119,18 @@ impl Release {
         let stored = self.scan(record, BatchQuery { after_sequence: 0, output: Some((stream, from)) });
         Chunks { stored, stream, from, offset: 0 }
     }
+}
+
+/// Whether the judge has yet to rule on the output, or has ruled against it. A verdict is stored with the last event.
+fn is_held(record: &Record) -> Result<bool, StoreError> {
+    let started: internal::Started = stored::decode(record.progress.started.clone())?;
+    let outcome = || stored::decode::<v1::Execution>(record.progress.outcome.clone());
+    Ok(started.judge_output && (!record.is_finished() || outcome()?.output_withheld))
+}
+
+fn without_output(record: &Record, ending: Option<Ending>) -> v1::Execution {
+    let shown = present::execution(record, &Paths::default(), Excerpts::default(), ending);
+    v1::Execution { stdout_info: None, stderr_info: None, output_withheld: true, ..shown }
 }
 
 pub(crate) fn paths_of(record: &Record) -> Result<Paths, StoreError> {
@@ -155,6 +193,7 @@ impl Chunks<'_> {
 pub(crate) struct Events<'a> {
     release: &'a Release,
     paths: Paths,
+    held: bool,
     after: Option<i64>,
     stored: Scan<'a>,
 }
@@ -179,6 +218,9 @@ impl Events<'_> {
             Some(Event::Started(internal::Started { start_time, isolation_tier, .. })) => {
                 Some(Public::Started(v1::Started { start_time, isolation_tier }))
             }
+            // The reader stays at this event, and comes back to it after the verdict.
+            Some(Event::Output(_)) if self.held && !record.is_finished() => return Ok(None),
+            Some(Event::Output(_)) if self.held => None,
             Some(Event::Output(output)) => {
                 let data = self.paths.in_bytes(&output.data).map_or(output.data, Bytes::from);
                 Some(Public::Output(v1::Output { data, stream: output.stream }))

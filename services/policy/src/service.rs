@@ -14,24 +14,34 @@ use crate::scan;
 /// A request this small is scanned in about the time that handing it to another thread would take.
 const MOST_INLINE_BYTES: usize = 2048;
 
+/// What gateways are told to put before the judge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Judged {
+    Nothing,
+    Code,
+    CodeAndOutput,
+}
+
 pub struct Service {
+    judged: Judged,
     /// A tree is many times the size of its source, so only one large scan runs for each processor.
     large_scans: Arc<Semaphore>,
 }
 
 impl Service {
-    pub fn new() -> Self {
-        Self { large_scans: Arc::new(Semaphore::new(thread::available_parallelism().map_or(1, usize::from))) }
+    pub fn new(judged: Judged) -> Self {
+        Self { judged, large_scans: Arc::new(Semaphore::new(thread::available_parallelism().map_or(1, usize::from))) }
     }
 }
 
 #[tonic::async_trait]
 impl PolicyService for Service {
     async fn scan(&self, request: Request<ScanRequest>) -> Result<Response<ScanResponse>, Status> {
-        let ScanRequest { code, libraries } = request.into_inner();
-        let bytes = code.len() + libraries.iter().map(|entry| entry.len() + 1).sum::<usize>();
+        let request = request.into_inner();
+        let entries = request.libraries.iter().chain(&request.disabled_rules);
+        let bytes = request.code.len() + entries.map(|entry| entry.len() + 1).sum::<usize>();
         // In one process a panic here would unwind through the gateway's call.
-        let work = move || panic::catch_unwind(|| scan(&code, &libraries)).ok();
+        let work = move || panic::catch_unwind(|| scan(&request)).ok();
         let verdict = if bytes <= MOST_INLINE_BYTES {
             work()
         } else {
@@ -43,6 +53,7 @@ impl PolicyService for Service {
             task.await.ok().flatten()
         };
         let failed = || with_reason(Code::Internal, "SCAN_FAILED", "the scan panicked; the log has the cause");
-        verdict.map(Response::new).ok_or_else(failed)
+        let (judge_request, judge_output) = (self.judged != Judged::Nothing, self.judged == Judged::CodeAndOutput);
+        Ok(Response::new(ScanResponse { judge_request, judge_output, ..verdict.ok_or_else(failed)? }))
     }
 }

@@ -22,7 +22,8 @@ pub(super) enum Intent {
     Signal(i32),
     SharedMemory(u64),
     Attributes(Change),
-    ExtendedAttributes,
+    /// Something that not every file system has, such as extended attributes.
+    Unsupported,
     Connect,
     SocketOption,
     /// A `sendmsg`, which may carry descriptors.
@@ -61,10 +62,12 @@ impl Intent {
             SYS_socket | SYS_socketpair | SYS_bind | SYS_listen | SYS_accept | SYS_accept4 | SYS_sendto
             | SYS_sendmsg | SYS_sendmmsg => Self::Forbidden(Reason::Network),
             SYS_truncate => Self::Forbidden(Reason::OldLandlock),
-            SYS_openat if call.int(2) & O_ACCMODE == O_RDONLY => Self::Forbidden(Reason::OldLandlock),
+            SYS_openat if call.int(2) & (O_ACCMODE | O_TRUNC) == O_TRUNC => Self::Forbidden(Reason::OldLandlock),
+            // glibc then takes the room by writing, which the quota sees.
+            SYS_fallocate => Self::Unsupported,
             SYS_getxattr | SYS_lgetxattr | SYS_fgetxattr | SYS_listxattr | SYS_llistxattr | SYS_flistxattr
             | SYS_setxattr | SYS_lsetxattr | SYS_fsetxattr | SYS_removexattr | SYS_lremovexattr | SYS_fremovexattr => {
-                Self::ExtendedAttributes
+                Self::Unsupported
             }
             _ => Self::Forbidden(Reason::NotOffered),
         }

@@ -24,7 +24,7 @@ async fn numbers(store: &Store, record: &Record, after_sequence: i64, output: Op
 async fn one_of_many_racing_collectors_stores_a_batch(fixture: &Fixture) {
     let ((one, token), (two, _)) = (fixture.open().await, fixture.open().await);
     let record = put(&one, queued(&token)).await;
-    let append = Append { decision: Some(allowed()), ..output(&record, 100_000, 0) };
+    let append = Append { decisions: vec![allowed()], ..output(&record, 100_000, 0) };
     let race = [&one, &two].into_iter().cycle().take(8).map(|store| store.append(&record, &append));
     assert_eq!(join_all(race).await.into_iter().filter(|won| *won.as_ref().unwrap()).count(), 1);
 

@@ -34,7 +34,7 @@ async fn a_record_and_its_decision_belong_to_one_tenant(fixture: &Fixture) {
 async fn a_record_is_not_kept_without_its_decision(fixture: &Fixture) {
     let (store, token) = fixture.open().await;
     let unstorable = Decision { rule: Some("\0".into()), ..allowed() };
-    assert!(store.record(&queued(&token), Bytes::new(), &unstorable, None).await.is_err());
+    assert!(store.record(&queued(&token), Bytes::new(), &[unstorable], None).await.is_err());
     put(&store, queued(&token)).await;
     assert_eq!(fixture.count("executions").await, 1);
 }
@@ -44,7 +44,7 @@ async fn a_refusal_is_recorded_whole(fixture: &Fixture) {
     let record = queued(&token);
     let record = Record { placement: None, progress: ending(&record, Status::PolicyDenied).progress, ..record };
     let denied = Decision { verdict: Verdict::Denied, rule: Some("syntax_error".into()), detail: vec![0], ..allowed() };
-    store.record(&record, "(".into(), &denied, Some("refused".into())).await.unwrap();
+    store.record(&record, "(".into(), std::slice::from_ref(&denied), Some("refused".into())).await.unwrap();
 
     assert_eq!(reread(&store, &record).await, record);
     assert_eq!(store.decisions(&record.tenant, &record.id).await.unwrap(), [denied]);
@@ -56,7 +56,7 @@ async fn code_of_any_size_and_any_bytes_is_read_back(fixture: &Fixture) {
     let (store, token) = fixture.open().await;
     for code in [Bytes::new(), "42".into(), "a\0b".into(), (0..200_000).map(|n| n as u8).collect()] {
         let record = queued(&token);
-        store.record(&record, code.clone(), &allowed(), None).await.unwrap();
+        store.record(&record, code.clone(), &[allowed()], None).await.unwrap();
         let content = store.code(&record).await.unwrap();
         assert_eq!(store.read(&content).await.unwrap(), code);
         let middle = code.len() / 2;
@@ -69,7 +69,7 @@ async fn a_label_with_nul_is_refused_by_name(fixture: &Fixture) {
     let (store, token) = fixture.open().await;
     let labels = Labels { thread_id: "a\0b".into(), ..Labels::default() };
     let record = Record { labels: labels.clone(), ..queued(&token) };
-    assert!(matches!(store.record(&record, Bytes::new(), &allowed(), None).await, Err(StoreError::Nul("thread_id"))));
+    assert!(matches!(store.record(&record, Bytes::new(), &[allowed()], None).await, Err(StoreError::Nul("thread_id"))));
     let filter = Filter { labels, status: None };
     assert!(matches!(store.list(&token.tenant, &filter, None, 1).await, Err(StoreError::Nul("thread_id"))));
 }
@@ -78,7 +78,7 @@ async fn one_of_many_racing_repeats_is_recorded(fixture: &Fixture) {
     let ((one, token), (two, _)) = (fixture.open().await, fixture.open().await);
     let keyed = |token: &Token| Record { request_id: Some("once".into()), ..queued(token) };
     let race = [&one, &two].into_iter().cycle().take(8).map(|store| async {
-        store.record(&keyed(&token), vec![b'#'; 100_000].into(), &allowed(), None).await.unwrap()
+        store.record(&keyed(&token), vec![b'#'; 100_000].into(), &[allowed()], None).await.unwrap()
     });
     let results = join_all(race).await;
 

@@ -97,7 +97,7 @@ pub fn allowed() -> Decision {
 }
 
 pub async fn put(store: &Store, record: Record) -> Record {
-    assert_eq!(store.record(&record, Bytes::from("pass"), &allowed(), None).await.unwrap(), Recorded::New);
+    assert_eq!(store.record(&record, Bytes::from("pass"), &[allowed()], None).await.unwrap(), Recorded::New);
     record
 }
 
@@ -115,7 +115,7 @@ pub fn output(record: &Record, stdout: i64, stderr: i64) -> Append {
         stderr_bytes: before.stderr_bytes + stderr,
         ..before.clone()
     };
-    Append { events: vec![0; (stdout + stderr) as usize].into(), progress, decision: None }
+    Append { events: vec![0; (stdout + stderr) as usize].into(), progress, decisions: Vec::new() }
 }
 
 /// The last event.

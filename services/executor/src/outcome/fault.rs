@@ -4,7 +4,7 @@ use coilpen_proto::v1::{self, Cause, Failure, Outcome, Stage, Status};
 use coilpen_sandbox::Exit;
 use nix::{errno::Errno, sys::signal::Signal};
 
-use super::{Observed, advice};
+use super::{Observed, advice, guards};
 use crate::{
     Error,
     disk::Full,
@@ -89,6 +89,10 @@ pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allow
     let Exception { class, message, traceback } = summary.error.clone().unwrap_or_default();
     let mut fault = Fault::new(Status::UserError, cause, &class, message).at(stage, outcome);
     fault.error.traceback = traceback;
+    if let Some(violation) = guards::fatal(summary) {
+        fault.failure.next_steps = violation.next_steps;
+        return Some(fault.because(Status::PolicyDenied, Cause::RuntimeGuard));
+    }
     let errno = summary.errno.map(Errno::from_raw);
     if let (Some(full), Some(Errno::EACCES | Errno::EFBIG | Errno::EXDEV)) = (observed.full_before, errno) {
         return Some(fault.out_of_room(full, allowance));
@@ -99,6 +103,9 @@ pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allow
         (Ending::Syntax, ..) => fault.because(Status::PolicyDenied, cause).advise(
             "Correct the line. If it is valid elsewhere, it may need a newer Python than this environment has.",
         ),
+        (_, Some(Limit::Memory), _, Some(refusal)) => {
+            fault.advise(advice::on_refusal(refusal)).over(Limit::Memory, allowance)
+        }
         (_, Some(limit), ..) => fault.over(limit, allowance),
         (Ending::Unprepared, ..) => fault.advise("None of the code ran. Correct `libraries` or the variables."),
         (Ending::ExportFailed, ..) => fault.advise(
@@ -113,7 +120,8 @@ pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allow
             "Code can write only under BOT_SCRATCH_PATH, which is its working folder, and BOT_GIT_PATH. Besides those \
              it can read only programs and libraries.",
         ),
-        _ => fault,
+        // SQLite and `tempfile`, for two, do not say why they could not write.
+        _ => observed.full_before.into_iter().fold(fault, |fault, full| fault.advise(advice::on_full(full, allowance))),
     })
 }
 

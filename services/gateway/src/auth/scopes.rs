@@ -9,7 +9,7 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         (
             "ExecutionService",
             "Execute" | "StreamExecute" | "WatchExecution" | "GetExecution" | "ListExecutions" | "CancelExecution"
-            | "ReadContent",
+            | "ReadContent" | "Preflight",
         ) => Scope::Run,
         ("TenantService", "GetTenant" | "UpdateOwnPolicy" | "CreateToken" | "ListTokens" | "RevokeToken") => {
             Scope::Admin

@@ -106,8 +106,9 @@ impl Tokens {
                 self.memory().known.remove(&hash).inspect(|known| known.validity.end());
                 return Err(CallError::TokenInvalid);
             };
-            let allowance = Policies::of(&self.store.tenant(&token.tenant).await?)?.allowance();
-            let caller = Caller { token: Arc::new(token), allowance };
+            let policies = Policies::of(&self.store.tenant(&token.tenant).await?)?;
+            let caller =
+                Caller { token: Arc::new(token), allowance: policies.allowance(), rules: Arc::new(policies.rules()) };
 
             let mut memory = self.memory();
             if memory.changes == changes {

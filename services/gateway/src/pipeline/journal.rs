@@ -14,7 +14,9 @@ use coilpen_store::{Append, Guard, Placement, Progress, Record, Status, StoreErr
 use prost::Message;
 
 use super::{
-    Pipeline, endings, now,
+    Pipeline, endings,
+    judging::Ruling,
+    now,
     registry::{Claim, News},
 };
 use crate::{
@@ -119,15 +121,31 @@ impl Journal {
             Some(Event::Started(started)) => Paths::new(&started.path_aliases),
             _ => paths_of(&self.record).unwrap_or_default(),
         });
+        let mut decisions = Vec::new();
+        // Before the annex, which moves large results out of the events.
+        let ruling = self.ruling_on_output(&events).await;
         let annex = match events.last_mut().and_then(|last| last.event.as_mut()) {
-            Some(Event::Finished(finished)) => Some(self.annex(finished, &paths).await),
+            Some(Event::Finished(finished)) => {
+                let mut annex = self.annex(finished, &paths).await;
+                let refused = [
+                    (Guard::Interpreter, annex.violations.clone()),
+                    (Guard::Runtime, endings::storable(finished.guard_violations.clone())),
+                ];
+                decisions.extend(
+                    refused
+                        .iter()
+                        .filter(|(_, found)| !found.is_empty())
+                        .map(|(guard, found)| endings::decision(*guard, found)),
+                );
+                decisions.extend(ruling.iter().map(|ruling| ruling.decision(Guard::OutputJudge)));
+                annex.withheld = ruling.and_then(|ruling| ruling.withheld(finished));
+                Some(annex)
+            }
             _ => None,
         };
-        let violations = annex.as_ref().map_or(&[][..], |annex| &annex.violations);
-        let decision = (!violations.is_empty()).then(|| endings::decision(Guard::Interpreter, violations));
         let batch = Batch { events, annex };
         let progress = progress_after(&self.record.progress, &batch, &paths);
-        let append = Append { events: batch.encode_to_vec().into(), progress, decision };
+        let append = Append { events: batch.encode_to_vec().into(), progress, decisions };
 
         if !self.persist(|| self.pipeline.store.append(&self.record, &append)).await {
             // The annex's blobs stay: the writer that came first may be this one, in an attempt that only seemed to
@@ -138,6 +156,18 @@ impl Journal {
         self.record.progress = append.progress;
         self.announce(batch, &paths);
         true
+    }
+
+    /// The judge's ruling, if these events end an execution whose output waits for one.
+    async fn ruling_on_output(&self, events: &[internal::Event]) -> Option<Ruling> {
+        let Some(Event::Finished(_)) = events.last()?.event else { return None };
+        let judged = match &events.first()?.event {
+            Some(Event::Started(started)) => started.judge_output,
+            _ => {
+                stored::decode(self.record.progress.started.clone()).is_ok_and(|it: internal::Started| it.judge_output)
+            }
+        };
+        if judged { Some(self.persist(|| self.pipeline.judge_output(&self.record, events)).await) } else { None }
     }
 
     fn announce(&mut self, batch: Batch, paths: &Paths) {
@@ -169,6 +199,7 @@ impl Journal {
             result: self.move_out_if_large(&mut finished.result_json, paths).await,
             variables: self.move_out_if_large(&mut finished.result_variables_json, paths).await,
             violations,
+            withheld: None,
         }
     }
 
@@ -221,10 +252,15 @@ pub(super) fn progress_after(before: &Progress, batch: &Batch, paths: &Paths) ->
                 Stream::Stderr => progress.stderr_bytes += output.data.len() as i64,
             },
             Some(Event::Finished(finished)) => {
+                let stand_in = batch.annex.as_ref().and_then(Annex::stand_in);
+                let (finished, annex) = match &stand_in {
+                    Some(shown) => (&shown.finished, Some(&shown.annex)),
+                    None => (&**finished, batch.annex.as_ref()),
+                };
                 // A newer executor may know a status that this gateway does not.
                 progress.status = stored::status(finished.status()).unwrap_or(Status::InternalError);
                 progress.end_time = Some(finished.end_time.map_or_else(now, time::to_micros));
-                let brief = batch.annex.as_ref().map(|annex| present::brief(finished, annex, paths));
+                let brief = annex.map(|annex| present::brief(finished, annex, paths));
                 progress.outcome = brief.unwrap_or_default().encode_to_vec();
             }
             None => {}

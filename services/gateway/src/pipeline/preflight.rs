@@ -1,14 +1,23 @@
-//! Waits until code can run, and has it scanned.
+//! Everything that is decided about code before it runs: the rules, then its packages, then the judge.
 
-use coilpen_proto::internal::{ScanRequest, ScanResponse};
+use std::sync::Arc;
+
+use coilpen_proto::{
+    internal::{Finished, ScanRequest, ScanResponse},
+    v1::{self, SafetyGuidance},
+};
+use coilpen_store::{Decision, Guard, Subject, Verdict};
 use tokio::time::Instant;
 use tonic::Code;
+use tower::{ServiceBuilder, ServiceExt};
 
-use super::{Pipeline, admit::Admitted};
+use super::{Pipeline, Submission, admit, admit::Admitted, endings, missing};
 use crate::{
+    auth::Caller,
     backoff::Backoff,
     error::{CallError, Field},
     peers::Fault,
+    present::bounds::{NAME_BYTES, cut},
     readiness::Target,
 };
 
@@ -16,17 +25,92 @@ use crate::{
 pub(super) struct Scanned {
     pub(super) scan: ScanResponse,
     pub(super) target: Target,
+    pub(super) decisions: Vec<Decision>,
+    /// The end of an execution that may not start, and the violations behind it.
+    pub(super) refusal: Option<(Finished, Vec<SafetyGuidance>)>,
 }
 
 impl Pipeline {
-    /// No code runs without a verdict. A scan has no effects, so it is retried freely.
-    pub(super) async fn preflight(&self, admitted: &Admitted) -> Result<Scanned, CallError> {
+    /// No code runs without a verdict.
+    pub(super) async fn preflight(&self, caller: &Caller, admitted: &Admitted) -> Result<Scanned, CallError> {
+        let mut scanned = self.scan(caller, admitted).await?;
+        // Last, as it is by far the slowest, and costs money.
+        if scanned.refusal.is_none() && scanned.scan.judge_request {
+            let ruling = self.shutdown.grace_over.run_until_cancelled(self.judge_request(&admitted.request)).await;
+            let ruling = ruling.ok_or(CallError::Draining)?;
+            scanned.decisions.push(ruling.decision(Guard::Judge));
+            scanned.refusal = ruling.refusal().map(|(finished, guidance)| (finished, vec![guidance]));
+        }
+        Ok(scanned)
+    }
+
+    /// What would become of some code, short of asking the judge. It runs nothing.
+    pub(crate) async fn dry_run(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: v1::PreflightRequest,
+    ) -> Result<v1::PreflightResponse, CallError> {
+        let v1::PreflightRequest { code, environment, libraries, safe_mode, context } = request;
+        let request = v1::ExecuteRequest { code, environment, libraries, safe_mode, context, ..Default::default() };
+        let admitted = admit::admit(request, caller.allowance).await?;
+        ServiceBuilder::new()
+            .layer(&self.rate_limit)
+            .service_fn(|submission| Arc::clone(self).scan_and_log(submission))
+            .oneshot(Submission { caller: caller.clone(), admitted })
+            .await
+    }
+
+    async fn scan_and_log(self: Arc<Self>, submission: Submission) -> Result<v1::PreflightResponse, CallError> {
+        let Submission { caller, admitted } = submission;
+        let Scanned { scan, target, decisions, refusal } = self.scan(&caller, &admitted).await?;
+        let (labels, code_sha256) = (&admitted.labels, &admitted.code_sha256);
+        self.store
+            .decide(Subject { tenant: caller.tenant(), execution: None, labels, code_sha256 }, &decisions)
+            .await?;
+
+        let missing = missing::modules(&scan, &target.build).into_iter();
+        let allowed = refusal.is_none();
+        let (finished, policy_violations) = refusal.unwrap_or_default();
+        Ok(v1::PreflightResponse {
+            allowed,
+            safety_guidance: policy_violations.first().cloned(),
+            block_reason_code: policy_violations.first().map(|first| first.blocked_rule.clone()).unwrap_or_default(),
+            policy_violations,
+            missing_modules: missing.map(|(module, _)| cut(module.to_owned(), NAME_BYTES)).collect(),
+            next_steps: finished.failure.map(|failure| failure.next_steps).unwrap_or_default(),
+        })
+    }
+
+    async fn scan(&self, caller: &Caller, admitted: &Admitted) -> Result<Scanned, CallError> {
+        let request = &admitted.request;
+        let skip_rules = admitted.is_unsafe();
+        if skip_rules && !caller.rules.allow_unsafe_mode {
+            return Err(CallError::NotGranted("safe_mode=false needs allow_unsafe_mode in the tenant's grant".into()));
+        }
         let target = self.readiness.target(self.config.peer_patience).await?;
+        let (code, libraries) = (request.code.clone(), request.libraries.clone());
+        let disabled_rules = caller.rules.disabled.clone();
+        let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules }).await?;
+
+        let violations = endings::storable(std::mem::take(&mut scan.violations));
+        let mut decision = endings::decision(Guard::Preflight, &violations);
+        let refusal = match violations.first() {
+            Some(first) => Some((endings::refused(first, Finished::default()), violations)),
+            None => {
+                decision.verdict = if skip_rules { Verdict::Skipped } else { Verdict::Allowed };
+                missing::ending(&missing::modules(&scan, &target.build), &request.environment)
+                    .map(|it| (it, violations))
+            }
+        };
+        Ok(Scanned { scan, target, decisions: vec![decision], refusal })
+    }
+
+    /// A scan has no effects, so it is retried freely.
+    async fn ask_policy(&self, request: ScanRequest) -> Result<ScanResponse, CallError> {
         let (began, mut backoff) = (Instant::now(), Backoff::brief());
         loop {
-            let (code, libraries) = (admitted.request.code.clone(), admitted.request.libraries.clone());
-            let fault = match self.policy.scan(ScanRequest { code, libraries }).await {
-                Ok(scan) => return Ok(Scanned { scan, target }),
+            let fault = match self.policy.scan(request.clone()).await {
+                Ok(scan) => return Ok(scan),
                 Err(Fault::Answered(status)) if status.code() == Code::InvalidArgument => {
                     return Err(Field::Code.invalid(format!("cannot be scanned: {}", status.message())));
                 }

@@ -6,10 +6,13 @@ use coilpen_store::PolicyLayer;
 use super::{
     Policies, addresses,
     limits::{DEFAULT_TIMEOUT, LIMITS, Limit},
+    rules,
 };
 use crate::error::{CallError, Field};
 
 const PRIVATE_ADDRESSES: &str = "private_addresses";
+const ALLOW_UNSAFE_MODE: &str = "allow_unsafe_mode";
+const DISABLED_RULES: &str = "disabled_rules";
 
 /// Values that are each well formed, and that whoever may write to the layer may ask for.
 pub(crate) struct Patch {
@@ -17,6 +20,8 @@ pub(crate) struct Patch {
     /// `None` unsets a limit.
     limits: Vec<(&'static Limit, Option<i64>)>,
     private_addresses: Option<Vec<String>>,
+    allow_unsafe_mode: Option<Option<bool>>,
+    disabled_rules: Option<Vec<String>>,
 }
 
 impl Patch {
@@ -26,7 +31,10 @@ impl Patch {
         mask: Option<Vec<String>>,
     ) -> Result<Self, CallError> {
         let (values, mask) = (values.unwrap_or_default(), mask.unwrap_or_default());
-        let is_field = |path: &str| path == PRIVATE_ADDRESSES || LIMITS.iter().any(|limit| limit.name == path);
+        let is_field = |path: &str| {
+            [PRIVATE_ADDRESSES, ALLOW_UNSAFE_MODE, DISABLED_RULES].contains(&path)
+                || LIMITS.iter().any(|limit| limit.name == path)
+        };
         if let Some(path) = mask.iter().find(|path| !is_field(path)) {
             return Err(Field::UpdateMask.invalid(format!("names {path:?}, which is not a field of a policy")));
         }
@@ -46,7 +54,18 @@ impl Patch {
                     .map_err(|problem| Field::Policy(PRIVATE_ADDRESSES).invalid(problem))?,
             ),
         };
-        Ok(Self { layer, limits, private_addresses })
+        let allow_unsafe_mode =
+            applies(ALLOW_UNSAFE_MODE, values.allow_unsafe_mode.is_some()).then_some(values.allow_unsafe_mode);
+        let disabled_rules = applies(DISABLED_RULES, !values.disabled_rules.is_empty())
+            .then(|| {
+                rules::normalise(&values.disabled_rules)
+                    .map_err(|problem| Field::Policy(DISABLED_RULES).invalid(problem))
+            })
+            .transpose()?;
+        if layer == PolicyLayer::Own && (allow_unsafe_mode.is_some() || disabled_rules.is_some()) {
+            return Err(CallError::NotGranted("only the operator's grant can turn rules off".into()));
+        }
+        Ok(Self { layer, limits, private_addresses, allow_unsafe_mode, disabled_rules })
     }
 
     pub(super) fn apply(&self, mut policies: Policies) -> Result<Policies, CallError> {
@@ -56,6 +75,12 @@ impl Patch {
         }
         if let Some(addresses) = &self.private_addresses {
             policy.private_addresses.clone_from(addresses);
+        }
+        if let Some(allowed) = self.allow_unsafe_mode {
+            policy.allow_unsafe_mode = allowed;
+        }
+        if let Some(ids) = &self.disabled_rules {
+            policy.disabled_rules.clone_from(ids);
         }
         // A grant is not bound by what the tenant chose under an earlier one.
         let bounds = match self.layer {

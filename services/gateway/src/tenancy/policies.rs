@@ -6,7 +6,10 @@ use coilpen_proto::{time, v1::TenantPolicy};
 use coilpen_store::{PolicyLayer, StoreError, Tenant};
 use prost::Message;
 
-use super::limits::{DEFAULT_TIMEOUT, LIMITS, Limit, MAX_TIMEOUT};
+use super::{
+    RuleSettings,
+    limits::{DEFAULT_TIMEOUT, LIMITS, Limit, MAX_TIMEOUT},
+};
 
 /// The tenant's own choices are kept apart from the grant, so that it can undo them and a smaller grant still binds.
 #[derive(Clone, Debug, Default)]
@@ -65,6 +68,10 @@ impl Policies {
             (limit.set)(&mut policy, Some(self.value(limit)));
         }
         policy
+    }
+
+    pub(crate) fn rules(&self) -> RuleSettings {
+        RuleSettings::of(&self.granted)
     }
 
     pub(crate) fn allowance(&self) -> Allowance {

@@ -84,6 +84,8 @@ async fn probe(path: &str, other: &Client, owned: &Owned) {
             assert_eq!(owned.admin.list(next.clone()).await.unwrap().executions.len(), 1);
             assert_fails(other.list(next).await, Code::InvalidArgument, "INVALID_PAGE_TOKEN");
         }
+        // It names nothing that a tenant owns.
+        "ExecutionService/Preflight" => knock(other, path).await.map(drop).unwrap(),
         "ExecutionService/ReadContent" => {
             for name in &owned.contents {
                 assert_eq!(owned.admin.read(name, 0, 1).await.unwrap().data.len(), 1);

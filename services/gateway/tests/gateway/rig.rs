@@ -152,7 +152,7 @@ impl Rig {
         };
         let decision =
             Decision { guard: Guard::Preflight, verdict: Verdict::Allowed, rule: None, detail: vec![], create_time: 0 };
-        self.store.record(&record, Default::default(), &decision, None).await.unwrap();
+        self.store.record(&record, Default::default(), &[decision], None).await.unwrap();
         record.id.to_string()
     }
 }

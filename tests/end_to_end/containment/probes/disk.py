@@ -6,9 +6,11 @@ import mmap
 import os
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from probing import LINGER_SECONDS, MIB, call
 
+CLOSE_RANGE, CLOSE_RANGE_UNSHARE = 436, 2
 FILES, FILE_BYTES = 6, 4 * MIB
 ENTRIES = 600
 DEPTH = 250
@@ -73,6 +75,18 @@ def deleted_and_in_flight():
         pair[0].sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [descriptor]))])
         os.close(descriptor)
     return pair
+
+
+def deleted_in_a_private_table():
+    """A thread that unshares its descriptors holds files that the process's own table does not show."""
+
+    def hold():
+        call("syscall", CLOSE_RANGE, 1000, 1000, CLOSE_RANGE_UNSHARE)
+        deleted_and_open()
+
+    pool = ThreadPoolExecutor(1)
+    pool.submit(hold).result()
+    return pool
 
 
 def empty_files():
