@@ -1,6 +1,7 @@
 CARGO ?= cargo
 PYTHON ?= python3
 CARGO_TARGET_DIR ?= target
+PROFILE ?= bench
 
 # Later releases of mypy and pytest have dropped Python 3.9. buf-bin is buf's own package on PyPI.
 LINT_PACKAGES := ruff==0.17.8 mypy==1.19.1 buf-bin==1.75.0
@@ -11,7 +12,7 @@ LINT_TOOLS := .tools/lint
 TEST_TOOLS := .tools/test-$(shell $(PYTHON) -c 'import platform; print(platform.python_version())' 2>/dev/null)
 
 .PHONY: help demo test test-rust test-python test-postgres test-oldest-python test-container test-as-root
-.PHONY: lint lint-rust lint-python lint-proto fmt dist
+.PHONY: lint lint-rust lint-python lint-proto fmt dist bench-environments
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,6 +44,9 @@ test-container: ## Run pandas in an unprivileged container of the Docker image i
 	$(if $(COILPEN_TEST_IMAGE),,$(error Set COILPEN_TEST_IMAGE to an image with python3, pip and this host's glibc or newer))
 	$(CARGO) build --locked --workspace
 	sh tests/container/run.sh $(CARGO_TARGET_DIR)/debug/coilpen $(COILPEN_TEST_IMAGE)
+
+bench-environments: ## Compare a pandas run in a named environment with one in default (PROFILE=dev for a debug build)
+	$(CARGO) bench --locked --profile $(PROFILE) --bench environments
 
 lint: lint-proto lint-python lint-rust ## Check the formatting, lints and types of everything
 

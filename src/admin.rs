@@ -1,16 +1,18 @@
 //! `coilpen tenant` and `coilpen token`: administration, on a configured server or straight on the data folder.
+//! `coilpen env` is made of the same parts.
 
 mod limits;
-mod table;
+pub mod table;
 mod tenant;
 mod token;
 
 use std::{
     io::{self, Write},
+    path::Path,
     process::ExitCode,
 };
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::{Arg, Args};
 use coilpen_proto::Link;
 use serde::Serialize;
@@ -20,9 +22,14 @@ use tonic::{Code, Response, Status};
 
 use crate::{
     EXIT_USAGE, block_on, fail,
-    run::client::{CallError, Client},
+    run::{
+        client::{CallError, Client},
+        embedded,
+    },
     services::{self, AllInOneSettings, DataDir},
-    settings, text_file,
+    settings,
+    signals::StopSignals,
+    text_file,
 };
 
 /// The settings of `run` that these commands accept with the rest, and have no use for.
@@ -42,9 +49,17 @@ const UNUSED: &[&str] = &[
 ];
 
 /// One thing that a command can do.
-trait Action: Args {
+pub trait Action: Args {
     /// The answer, as `--json` prints it.
     type Answer: Serialize;
+
+    /// Whether, with no server, it needs all the services and not just the store.
+    const NEEDS_BUILDS: bool = false;
+
+    /// Reads and checks its input, before anything is started.
+    fn prepare(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
 
     async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer>;
 
@@ -53,8 +68,8 @@ trait Action: Args {
 }
 
 #[derive(Args)]
-#[command(mut_args = hide_unused)]
-pub struct Call<A: Args> {
+#[command(mut_args = hide_unused::<A>)]
+pub struct Call<A: Action> {
     #[command(flatten)]
     action: A,
     /// Print the answer as one JSON object
@@ -66,20 +81,51 @@ pub struct Call<A: Args> {
     services: AllInOneSettings,
 }
 
-fn hide_unused(arg: Arg) -> Arg {
-    if UNUSED.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }
+fn hide_unused<A: Action>(arg: Arg) -> Arg {
+    if !A::NEEDS_BUILDS && UNUSED.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }
 }
 
-fn main<A: Action>(call: Call<A>) -> ExitCode {
+pub fn main<A: Action>(mut call: Call<A>) -> ExitCode {
+    if let Err(error) = call.action.prepare() {
+        return fail(&error, EXIT_USAGE);
+    }
     let outcome = block_on(async {
         let answer = match &call.client.server {
             Some(server) => call.action.perform(&Client::remote(server, &call.client, &call.services).await?).await?,
+            None if A::NEEDS_BUILDS => perform_with_services(call.action, &call.client, call.services).await?,
             None => perform_embedded(call.action, &call.client, call.services).await?,
         };
         let text = if call.json { serde_json::to_string(&answer)? } else { A::show(&answer) };
         writeln!(io::stdout(), "{text}").context("cannot write the output")
     });
     outcome.map_or_else(|error| fail(&error, exit_code(&error)), |()| ExitCode::SUCCESS)
+}
+
+async fn perform_with_services<A: Action>(
+    action: A,
+    client: &settings::Client,
+    local: AllInOneSettings,
+) -> anyhow::Result<A::Answer> {
+    let mut signals = StopSignals::catch()?;
+    let admin_token_path = DataDir::locate(&local.data)?.admin_token_file(&local.gateway)?;
+    let server = embedded::Server::start(local).await?;
+    let work = async {
+        server.get_ready().await?;
+        action.perform(&Client::new(server.link(), &local_token(client, &admin_token_path)?)?).await
+    };
+    let outcome = tokio::select! {
+        outcome = work => Some(outcome),
+        () = signals.next() => None,
+    };
+    server.stop().await;
+    outcome.unwrap_or_else(|| bail!("interrupted"))
+}
+
+fn local_token(client: &settings::Client, admin_token_path: &Path) -> anyhow::Result<String> {
+    match &client.token {
+        Some(token) => Ok(token.clone()),
+        None => text_file::read(client.token_file.as_deref().unwrap_or(admin_token_path)),
+    }
 }
 
 /// Needs only the store, so it works where no sandbox does, and builds no environment.
@@ -94,10 +140,7 @@ async fn perform_embedded<A: Action>(
     let store = services::open_store(&data, local.gateway).await?;
     let outcome = async {
         let routes = coilpen_gateway::administration(&config, store.clone()).await?;
-        let token = match &client.token {
-            Some(token) => token.clone(),
-            None => text_file::read(client.token_file.as_ref().unwrap_or(&config.admin_token_path))?,
-        };
+        let token = local_token(client, &config.admin_token_path)?;
         let answer = action.perform(&Client::new(Link::in_process(routes), &token)?).await;
         let is_operators = client.token.is_none() && client.token_file.is_none();
         match answer {
@@ -112,7 +155,7 @@ async fn perform_embedded<A: Action>(
     outcome
 }
 
-fn answer<T>(reply: Result<Response<T>, Status>) -> anyhow::Result<T> {
+pub fn answer<T>(reply: Result<Response<T>, Status>) -> anyhow::Result<T> {
     Ok(reply.map_err(CallError)?.into_inner())
 }
 

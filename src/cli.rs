@@ -5,7 +5,9 @@ use std::{env, path::PathBuf};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    admin, run, say, serve,
+    admin,
+    env::EnvCommand,
+    run, say, serve,
     settings::{self, file, layers},
 };
 
@@ -28,6 +30,9 @@ pub enum Command {
     Run(Box<run::Args>),
     /// Say which isolation tier this host gives, what is missing, and how to fix it
     Doctor(settings::Isolation),
+    /// Manage environments: named sets of packages to run code in
+    #[command(subcommand)]
+    Env(Box<EnvCommand>),
     /// Manage tenants and their limits
     #[command(subcommand)]
     Tenant(Box<admin::TenantCommand>),
@@ -48,7 +53,7 @@ pub enum Command {
 
 impl Command {
     pub fn is_client(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Tenant(_) | Self::Token(_))
+        matches!(self, Self::Run(_) | Self::Env(_) | Self::Tenant(_) | Self::Token(_))
     }
 }
 

@@ -3,6 +3,7 @@
 mod admin;
 mod cli;
 mod doctor;
+mod env;
 mod listener;
 mod run;
 mod serve;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
     let served = match cli.command {
         Command::Run(args) => return run::main(*args),
         Command::Doctor(settings) => return doctor::main(&settings),
+        Command::Env(command) => return command.main(),
         Command::Tenant(command) => return command.main(),
         Command::Token(command) => return command.main(),
         Command::Serve(args) => block_on(serve::all(args)),

@@ -2,7 +2,7 @@
 
 pub mod client;
 mod console;
-mod embedded;
+pub mod embedded;
 mod events;
 mod exit;
 mod report;

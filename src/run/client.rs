@@ -6,8 +6,9 @@ use anyhow::{Context, bail};
 use coilpen_proto::{
     Link, status,
     v1::{
-        CancelExecutionRequest, ContentRef, ReadContentRequest, execution_service_client::ExecutionServiceClient,
-        tenant_service_client::TenantServiceClient,
+        CancelExecutionRequest, ContentRef, ReadContentRequest, environment_service_client::EnvironmentServiceClient,
+        environment_settings_service_client::EnvironmentSettingsServiceClient,
+        execution_service_client::ExecutionServiceClient, tenant_service_client::TenantServiceClient,
     },
 };
 use tokio::time::Instant;
@@ -82,6 +83,14 @@ impl Client {
 
     pub fn executions(&self) -> ExecutionServiceClient<Link> {
         ExecutionServiceClient::new(self.link.clone())
+    }
+
+    pub fn environments(&self) -> EnvironmentServiceClient<Link> {
+        EnvironmentServiceClient::new(self.link.clone())
+    }
+
+    pub fn environment_settings(&self) -> EnvironmentSettingsServiceClient<Link> {
+        EnvironmentSettingsServiceClient::new(self.link.clone())
     }
 
     pub fn tenants(&self) -> TenantServiceClient<Link> {

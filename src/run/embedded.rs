@@ -1,4 +1,4 @@
-//! A server inside this process, for one run. It opens no port.
+//! A server inside this process, for one command. It opens no port.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -49,7 +49,11 @@ impl Server {
     }
 
     pub fn client(&self) -> anyhow::Result<Client> {
-        Client::new(Link::in_process(self.services.gateway.routes()), &text_file::read(&self.token_file)?)
+        Client::new(self.link(), &text_file::read(&self.token_file)?)
+    }
+
+    pub fn link(&self) -> Link {
+        Link::in_process(self.services.gateway.routes())
     }
 
     pub async fn stop(self) {

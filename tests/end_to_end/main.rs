@@ -8,6 +8,7 @@ mod api;
 mod cli;
 mod containment;
 mod deployment;
+mod environments;
 mod failures;
 mod interpreter;
 mod libraries;

@@ -17,13 +17,23 @@ named! {
         CreateToken = "create_token",
         /// A token was revoked.
         RevokeToken = "revoke_token",
+        /// An environment was created.
+        CreateEnvironment = "create_environment",
+        /// An environment was changed, or moved to a build that was made again for another interpreter.
+        UpdateEnvironment = "update_environment",
+        /// An environment was deleted.
+        DeleteEnvironment = "delete_environment",
+        /// The package settings that the operator grants a tenant were changed.
+        UpdateGrantedPackageSettings = "update_granted_package_settings",
+        /// A tenant's own lists of packages were changed.
+        UpdateOwnPackageSettings = "update_own_package_settings",
     }
 }
 
 /// Who makes a change, and when. No administrative write can be made without one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attribution {
-    /// `None` for a gateway that registers the operator's token file.
+    /// `None` for what a gateway does unasked, such as registering the operator's token file.
     pub by: Option<TokenId>,
     /// When it is made.
     pub time: i64,
@@ -36,7 +46,7 @@ pub struct Attribution {
 pub struct Change {
     /// What was done.
     pub action: Action,
-    /// The id of the tenant or the token that it was done to.
+    /// The id of the tenant, token or environment that it was done to.
     pub subject_id: String,
     /// Who did it.
     pub attribution: Attribution,
@@ -83,7 +93,7 @@ impl Change {
 }
 
 impl Store {
-    /// The changes to a tenant and its tokens, oldest first.
+    /// The changes to a tenant and what it owns, oldest first.
     pub async fn changes(&self, tenant: &TenantId) -> Result<Vec<Change>, StoreError> {
         let query = sqlx::query(
             "SELECT by_token_id, action, subject_id, detail, create_time FROM admin_changes \

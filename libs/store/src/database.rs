@@ -22,6 +22,7 @@ use crate::{SqliteSynchronous, StoreError};
 const MIGRATIONS: &[(&str, &str)] = &[
     ("executions", include_str!("../migrations/0001_executions.sql")),
     ("tenancy", include_str!("../migrations/0002_tenancy.sql")),
+    ("environments", include_str!("../migrations/0003_environments.sql")),
 ];
 
 const SQLITE_READERS: u32 = 4;

@@ -51,3 +51,7 @@ id! {
     /// Names an execution, across all tenants.
     ExecutionId
 }
+id! {
+    /// Names an environment for its whole life, and no later one that takes its name.
+    EnvironmentId
+}

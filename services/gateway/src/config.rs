@@ -7,7 +7,7 @@ use coilpen_proto::Link;
 /// A gateway's settings.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// The file that holds the operator's token. The first start writes it.
+    /// The file that holds the operator's token. The first start writes it. The encryption key is kept beside it.
     pub admin_token_path: PathBuf,
     /// Whether to start the zygotes of `default` before reporting SERVING. Otherwise the first run starts the one
     /// that it needs.
@@ -17,7 +17,7 @@ pub struct Config {
     pub max_in_flight: usize,
     /// The memory that all waiting requests may hold together. One tenant gets half of it at most.
     pub max_queued_bytes: u64,
-    /// How long a revocation or a change of policy that was made through another gateway may go unnoticed.
+    /// How long a change to a token, a policy or an environment through another gateway may go unnoticed.
     pub token_trust: Duration,
     /// How often to ask the executor which boot it is. Health follows the answers.
     pub probe_interval: Duration,
@@ -30,6 +30,10 @@ pub struct Config {
     pub dispatch_grace: Duration,
     /// How long events may wait for others to share their transaction. A run that ends sooner is stored in one.
     pub batch_window: Duration,
+    /// How often to have unused builds removed.
+    pub collect_interval: Duration,
+    /// How long a build is kept after it was made or last named. It must be far longer than `token_trust`.
+    pub build_grace: Duration,
 }
 
 impl Default for Config {
@@ -45,6 +49,8 @@ impl Default for Config {
             peer_patience: Duration::from_secs(10),
             dispatch_grace: Duration::from_secs(30),
             batch_window: Duration::from_millis(20),
+            collect_interval: Duration::from_secs(10 * 60),
+            build_grace: Duration::from_secs(60 * 60),
         }
     }
 }

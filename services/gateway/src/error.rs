@@ -6,7 +6,7 @@ use coilpen_proto::status::{with_reason, with_retry};
 use coilpen_store::{Scope, StoreError};
 use tonic::{Code, Status};
 
-use crate::{auth::public_scope, present::bounds::cut, quota::Overload};
+use crate::{auth::public_scope, environments::EnvironmentError, present::bounds::cut, quota::Overload};
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// A message travels twice in a status's headers, once escaped, and clients drop headers beyond 8 KiB.
@@ -70,6 +70,8 @@ pub(crate) enum CallError {
     Invalid { field: Field, problem: String },
     #[error("no environment is named {0:?}")]
     EnvironmentNotFound(String),
+    #[error(transparent)]
+    Environment(#[from] EnvironmentError),
     #[error("no execution has that id")]
     ExecutionNotFound,
     #[error("no content has that name")]
@@ -125,6 +127,16 @@ pub(crate) enum Field {
     Policy(&'static str),
     #[error("update_mask")]
     UpdateMask,
+    #[error("an environment's name")]
+    EnvironmentName,
+    #[error("description")]
+    Description,
+    #[error("python_version")]
+    PythonVersion,
+    #[error("{0}")]
+    Requirements(&'static str),
+    #[error("{0}")]
+    PackageSetting(&'static str),
     /// A count or a position.
     #[error("{0}")]
     Number(&'static str),
@@ -146,7 +158,11 @@ impl Field {
             Self::Context(_) => "INVALID_CONTEXT",
             Self::Status => "INVALID_FILTER",
             Self::PageToken => "INVALID_PAGE_TOKEN",
-            Self::TenantName | Self::TokenName => "INVALID_NAME",
+            Self::TenantName | Self::TokenName | Self::EnvironmentName => "INVALID_NAME",
+            Self::Description => "INVALID_DESCRIPTION",
+            Self::PythonVersion => "INVALID_PYTHON_VERSION",
+            Self::Requirements(_) => "INVALID_REQUIREMENT",
+            Self::PackageSetting(_) => "INVALID_PACKAGE_SETTINGS",
             Self::Scopes => "INVALID_SCOPES",
             Self::Ttl => "INVALID_TTL",
             Self::Policy(_) | Self::UpdateMask => "INVALID_POLICY",
@@ -171,6 +187,7 @@ impl From<CallError> for Status {
             CallError::TokenNotFound => (Code::NotFound, "TOKEN_NOT_FOUND"),
             CallError::Invalid { field, .. } => (Code::InvalidArgument, field.reason()),
             CallError::EnvironmentNotFound(_) => (Code::NotFound, "ENVIRONMENT_NOT_FOUND"),
+            CallError::Environment(error) => error.code_and_reason(),
             CallError::ExecutionNotFound => (Code::NotFound, "EXECUTION_NOT_FOUND"),
             CallError::ContentNotFound => (Code::NotFound, "CONTENT_NOT_FOUND"),
             CallError::PastEnd(_) => (Code::OutOfRange, "PAST_END_OF_CONTENT"),
@@ -182,7 +199,7 @@ impl From<CallError> for Status {
             CallError::Store(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
         };
         let delay = if let CallError::Overload(Overload::Rate { wait, .. }) = error { wait } else { RETRY_DELAY };
-        let message = if let CallError::Store(error) = error {
+        let message = if let CallError::Store(error) = &error {
             // The cause may name hosts and paths, and the caller may not have been authenticated yet.
             tracing::error!(%error, "a call failed in the store");
             "the store failed; the server's log has the cause".to_owned()

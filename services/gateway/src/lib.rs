@@ -2,11 +2,14 @@
 //!
 //! A call is authenticated (`auth`), then admitted within its tenant's share (`quota`), scanned, recorded, dispatched
 //! and collected (`pipeline`). What was stored leaves through `release`, in the form that `present` gives it. `tenancy`
-//! manages tenants and tokens. `grpc` is a thin front on all of that.
+//! manages tenants and tokens, and `environments` what a run's environment stands for. `grpc` is a thin front on all
+//! of that.
 
 mod auth;
 mod backoff;
 mod config;
+mod encryption;
+mod environments;
 mod error;
 mod fields;
 mod grpc;
@@ -19,6 +22,7 @@ mod quota;
 mod readiness;
 mod release;
 mod routes;
+mod secret_file;
 mod shutdown;
 mod stored;
 mod tenancy;
@@ -32,7 +36,7 @@ use tonic::service::Routes;
 
 use crate::{pipeline::Pipeline, readiness::Prober};
 
-/// Makes sure of the operator's token, and serves `TenantService` alone. That needs no peer, and builds nothing.
+/// Makes sure of the operator's token, and serves only what needs no peer: tenants and package settings.
 pub async fn administration(config: &Config, store: Store) -> Result<Routes, GatewayError> {
     auth::ensure_admin_token(&config.admin_token_path, &store).await?;
     Ok(routes::administration(config, store))
@@ -49,12 +53,13 @@ impl Gateway {
     /// Makes sure of the operator's token, and starts getting ready in the background.
     pub async fn start(config: Config, store: Store, peers: Peers) -> Result<Self, GatewayError> {
         auth::ensure_admin_token(&config.admin_token_path, &store).await?;
-        let pipeline = Arc::new(Pipeline::new(config, store.clone(), peers.policy, peers.executor).await);
+        let pipeline = Arc::new(Pipeline::new(config, store.clone(), peers.clone()).await);
         let routes = routes::assemble(&pipeline, store)?;
 
         let draining = pipeline.shutdown.draining.clone();
         tokio::spawn(draining.run_until_cancelled_owned(Prober::new(&pipeline, peers.env_manager).run()));
         pipeline.start_sweeping();
+        pipeline.environments.start_collecting(&pipeline.config);
         Ok(Self { pipeline, routes })
     }
 

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use coilpen_proto::v1::{execution_service_server::ExecutionServiceServer, tenant_service_server::TenantServiceServer};
+use coilpen_proto::v1::{
+    environment_service_server::EnvironmentServiceServer,
+    environment_settings_service_server::EnvironmentSettingsServiceServer,
+    execution_service_server::ExecutionServiceServer, tenant_service_server::TenantServiceServer,
+};
 use coilpen_store::Store;
 use tonic::service::Routes;
 use tonic_health::{pb::health_server::HealthServer, server::HealthService};
@@ -11,12 +15,15 @@ use tower::Layer;
 use crate::{
     Config, GatewayError,
     auth::{AuthenticateLayer, AuthorizeLayer, CutOffLayer, Tokens},
-    grpc::{ExecutionFront, SizeLimitLayer, TenantFront},
+    environments::PackageSettings,
+    grpc::{EnvironmentFront, EnvironmentSettingsFront, ExecutionFront, SizeLimitLayer, TenantFront},
     pipeline::Pipeline,
     tenancy::Administration,
 };
 
 const MAX_EXECUTION_REQUEST_BYTES: usize = 32 << 20;
+/// A lock with every hash of a few hundred packages takes a megabyte or two.
+const MAX_ENVIRONMENT_REQUEST_BYTES: usize = 4 << 20;
 const MAX_TENANT_REQUEST_BYTES: usize = 1 << 20;
 
 type Guard = (AuthenticateLayer, AuthorizeLayer, CutOffLayer, SizeLimitLayer);
@@ -27,20 +34,25 @@ fn guard(tokens: &Arc<Tokens>, max_request_bytes: usize) -> Guard {
     (AuthenticateLayer(Arc::clone(tokens)), AuthorizeLayer, CutOffLayer, SizeLimitLayer(max_request_bytes))
 }
 
-fn tenant_routes(store: Store, tokens: &Arc<Tokens>) -> Routes {
+fn tenant_routes(config: &Config, store: Store, tokens: &Arc<Tokens>) -> Routes {
+    let settings = EnvironmentSettingsFront(PackageSettings::new(config, store.clone()));
+    let settings = EnvironmentSettingsServiceServer::new(settings).max_decoding_message_size(MAX_TENANT_REQUEST_BYTES);
     let tenants = TenantServiceServer::new(TenantFront(Administration::new(store, Arc::clone(tokens))))
         .max_decoding_message_size(MAX_TENANT_REQUEST_BYTES);
     Routes::new(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(tenants))
+        .add_service(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(settings))
 }
 
 pub(crate) fn administration(config: &Config, store: Store) -> Routes {
-    tenant_routes(store.clone(), &Tokens::start(store, config.token_trust))
+    tenant_routes(config, store.clone(), &Tokens::start(store, config.token_trust))
 }
 
 pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes, GatewayError> {
     let tokens = Tokens::start(store.clone(), pipeline.config.token_trust);
     let executions = ExecutionServiceServer::new(ExecutionFront::new(pipeline))
         .max_decoding_message_size(MAX_EXECUTION_REQUEST_BYTES);
+    let environments = EnvironmentServiceServer::new(EnvironmentFront(Arc::clone(&pipeline.environments)))
+        .max_decoding_message_size(MAX_ENVIRONMENT_REQUEST_BYTES);
     let health = HealthServer::new(HealthService::from_health_reporter(pipeline.readiness.reporter()));
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -48,8 +60,9 @@ pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes,
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     // Health and reflection are open: probes carry no token, and the schema is public.
-    Ok(tenant_routes(store, &tokens)
+    Ok(tenant_routes(&pipeline.config, store, &tokens)
         .add_service(guard(&tokens, MAX_EXECUTION_REQUEST_BYTES).layer(executions))
+        .add_service(guard(&tokens, MAX_ENVIRONMENT_REQUEST_BYTES).layer(environments))
         .add_service(health)
         .add_service(reflection().build_v1().map_err(GatewayError::Reflection)?)
         .add_service(reflection().build_v1alpha().map_err(GatewayError::Reflection)?))

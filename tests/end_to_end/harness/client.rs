@@ -4,7 +4,10 @@ use std::{fmt::Debug, time::Duration};
 
 use coilpen_proto::{
     status,
-    v1::{execution_event::Event, execution_service_client::ExecutionServiceClient, *},
+    v1::{
+        environment_service_client::EnvironmentServiceClient, execution_event::Event,
+        execution_service_client::ExecutionServiceClient, *,
+    },
 };
 use serde_json::Value;
 use tokio_stream::{Stream, StreamExt};
@@ -63,15 +66,19 @@ impl Interceptor for Bearer {
 }
 
 #[derive(Clone)]
-pub struct Client(ExecutionServiceClient<InterceptedService<Channel, Bearer>>);
+pub struct Client(InterceptedService<Channel, Bearer>);
 
 impl Client {
     pub fn new(channel: Channel, token: &str) -> Self {
-        Self(ExecutionServiceClient::with_interceptor(channel, Bearer(format!("Bearer {token}").parse().unwrap())))
+        Self(InterceptedService::new(channel, Bearer(format!("Bearer {token}").parse().unwrap())))
     }
 
     pub fn rpc(&self) -> ExecutionServiceClient<InterceptedService<Channel, Bearer>> {
-        self.0.clone()
+        ExecutionServiceClient::new(self.0.clone())
+    }
+
+    pub fn environments(&self) -> EnvironmentServiceClient<InterceptedService<Channel, Bearer>> {
+        EnvironmentServiceClient::new(self.0.clone())
     }
 
     pub async fn execute(&self, request: ExecuteRequest) -> Execution {

@@ -25,6 +25,7 @@ macro_rules! on_both {
     };
 }
 
+mod environments;
 mod events;
 mod executions;
 mod fixture;

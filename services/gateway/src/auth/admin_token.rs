@@ -3,26 +3,19 @@
 //! The file comes first and the database follows it. So a crash between the two is mended by the next start, and of
 //! two processes that race, both register whichever file won.
 
-use std::{
-    fs::{self, File},
-    io::{self, ErrorKind, Write},
-    path::Path,
-};
+use std::path::Path;
 
 use coilpen_store::{Store, TokenHash};
 
-use super::new_secret;
-use crate::{GatewayError, stored::now};
+use crate::{GatewayError, secret_file, stored::now};
 
 const FIRST_TENANT: &str = "default";
-const MIN_LENGTH: usize = 32;
 
 pub(crate) async fn ensure_admin_token(path: &Path, store: &Store) -> Result<(), GatewayError> {
-    let owned = path.to_owned();
-    let contents = tokio::task::spawn_blocking(move || read_or_create(&owned)).await.map_err(io::Error::other);
-    let contents = contents.flatten().map_err(|cause| GatewayError::TokenFile { path: path.to_owned(), cause })?;
+    let contents = secret_file::read_or_create(path, "the operator's token").await;
+    let contents = contents.map_err(|cause| GatewayError::TokenFile { path: path.to_owned(), cause })?;
     let secret = contents.trim_ascii();
-    if secret.len() < MIN_LENGTH || !secret.iter().all(u8::is_ascii_graphic) {
+    if !secret_file::is_strong(secret) {
         return Err(GatewayError::WeakToken(path.to_owned()));
     }
 
@@ -36,25 +29,4 @@ pub(crate) async fn ensure_admin_token(path: &Path, store: &Store) -> Result<(),
         }
     }
     Ok(())
-}
-
-fn read_or_create(path: &Path) -> io::Result<Vec<u8>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        other => return other,
-    }
-    let path = std::path::absolute(path)?;
-    let folder = path.parent().ok_or(ErrorKind::InvalidFilename)?;
-    fs::create_dir_all(folder)?;
-    // A temporary file has mode 0600 from its first moment.
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{}", new_secret())?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(&path) {
-        Ok(_) => tracing::info!(path = %path.display(), "wrote the operator's token"),
-        Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => {}
-        Err(failed) => return Err(failed.error),
-    }
-    File::open(folder)?.sync_all()?;
-    fs::read(path)
 }

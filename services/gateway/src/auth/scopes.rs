@@ -15,6 +15,21 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
             Scope::Admin
         }
         ("TenantService", "CreateTenant" | "ListTenants" | "UpdateGrantedPolicy") => Scope::Operator,
+        (
+            "EnvironmentService",
+            "CreateEnvironment"
+            | "StreamCreateEnvironment"
+            | "GetEnvironment"
+            | "ListEnvironments"
+            | "ListPackages"
+            | "UpdateEnvironment"
+            | "StreamUpdateEnvironment"
+            | "DeleteEnvironment"
+            | "ExportLock"
+            | "ListPythonVersions",
+        ) => Scope::Run,
+        ("EnvironmentSettingsService", "GetPackageSettings" | "UpdateOwnPackageSettings") => Scope::Admin,
+        ("EnvironmentSettingsService", "UpdateGrantedPackageSettings") => Scope::Operator,
         _ => return None,
     })
 }

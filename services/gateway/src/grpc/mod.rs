@@ -1,9 +1,13 @@
 //! The gRPC fronts. A handler only unwraps its request, calls, and wraps the answer.
 
+mod environment_settings;
+mod environments;
 mod executions;
 mod size_limit;
 mod tenants;
 
+pub(crate) use environment_settings::EnvironmentSettingsFront;
+pub(crate) use environments::EnvironmentFront;
 pub(crate) use executions::ExecutionFront;
 pub(crate) use size_limit::SizeLimitLayer;
 pub(crate) use tenants::TenantFront;

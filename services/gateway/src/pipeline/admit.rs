@@ -1,22 +1,24 @@
 //! Checks a request, and fills in what it left out.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use coilpen_proto::{internal::Limits, time, v1};
+use coilpen_proto::{
+    internal::{Build, Limits},
+    time, v1,
+};
 use coilpen_store::Labels;
 use prost::Message;
 use sha2::{Digest, Sha256};
 
 use super::variables;
 use crate::{
+    environments::EnvName,
     error::{CallError, Field},
-    fields::{MAX_NAME_BYTES, check_length, label},
+    fields::{check_length, label},
     offload::offload,
-    present::bounds::cut,
     tenancy::{Allowance, LONGEST_TIMEOUT, SHORTEST_TIMEOUT, STANDARD_TIMEOUT},
 };
 
-const DEFAULT_ENVIRONMENT: &str = "default";
 const MAX_LIBRARIES: usize = 128;
 
 /// A request that is well formed.
@@ -25,6 +27,9 @@ pub(super) struct Admitted {
     /// With its defaults spelled out, and without its `request_id`.
     pub(super) request: v1::ExecuteRequest,
     pub(super) request_id: Option<String>,
+    pub(super) environment: EnvName,
+    /// What that stands for, once it has been resolved. `default` has none here: readiness knows its build.
+    pub(super) named_build: Option<Arc<Build>>,
     pub(super) labels: Labels,
     pub(super) limits: Limits,
     /// The same for any two requests that mean the same.
@@ -44,10 +49,8 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
         check_return_var(&request.return_var)?;
     }
     check_libraries(&request.libraries)?;
-    match request.environment.as_str() {
-        "" | DEFAULT_ENVIRONMENT => request.environment = DEFAULT_ENVIRONMENT.to_owned(),
-        _ => return Err(CallError::EnvironmentNotFound(cut(request.environment, MAX_NAME_BYTES))),
-    }
+    let environment = EnvName::refer(&request.environment)?;
+    request.environment = environment.as_str().to_owned();
     let asked = request.timeout.map(time::to_std);
     let limits = limits(asked.unwrap_or(allowance.default_timeout), allowance);
     // The policy stays out of the fingerprint, or a repeat would be taken for another request once it had changed.
@@ -55,6 +58,8 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
 
     Ok(Admitted {
         request_id: Some(request_id).filter(|id| !id.is_empty()),
+        environment,
+        named_build: None,
         labels,
         limits,
         request_sha256: hex::encode(Sha256::digest(request.encode_to_vec())),

@@ -22,15 +22,16 @@ mod wait;
 
 use std::sync::Arc;
 
-use coilpen_proto::{Link, v1};
+use coilpen_proto::v1;
 use coilpen_store::Store;
 use prost::Message;
 use tower::{ServiceBuilder, ServiceExt};
 
 use self::{admit::Admitted, follow::Follower, registry::Registry, repeat::RepeatLayer};
 use crate::{
-    Config, Peer,
+    Config, Peers,
     auth::Caller,
+    environments::Environments,
     error::CallError,
     peers::{Executor, Policy},
     quota::{Buckets, Demand, EnqueueLayer, Metered, Queue, RateLimitLayer, Ticketed},
@@ -44,6 +45,7 @@ pub(crate) struct Pipeline {
     pub(crate) config: Config,
     pub(crate) policy: Policy,
     pub(crate) executor: Executor,
+    pub(crate) environments: Arc<Environments>,
     pub(crate) readiness: Readiness,
     pub(crate) shutdown: Shutdown,
     store: Store,
@@ -73,15 +75,17 @@ impl Metered for Submission {
 }
 
 impl Pipeline {
-    pub(crate) async fn new(config: Config, store: Store, policy: Link, executor: Peer) -> Self {
+    pub(crate) async fn new(config: Config, store: Store, peers: Peers) -> Self {
+        let shutdown = Shutdown::default();
         Self {
+            environments: Environments::new(&config, store.clone(), peers.env_manager, shutdown.draining.clone()),
             enqueue: EnqueueLayer(Queue::new(config.max_in_flight.max(1), config.max_queued_bytes)),
             rate_limit: RateLimitLayer(Arc::new(Buckets::new("executions"))),
             config,
-            policy: Policy::new(policy),
-            executor: Executor::new(executor),
+            policy: Policy::new(peers.policy),
+            executor: Executor::new(peers.executor),
             readiness: Readiness::new().await,
-            shutdown: Shutdown::default(),
+            shutdown,
             release: Release::new(store.clone()),
             registry: Registry::default(),
             store,
@@ -98,12 +102,24 @@ impl Pipeline {
         ServiceBuilder::new()
             // Outermost, so that no refusal below keeps a caller from its earlier execution.
             .layer(RepeatLayer(self))
+            .service_fn(|submission| Arc::clone(self).resolve_and_enqueue(submission))
+            .oneshot(Submission { caller: caller.clone(), admitted })
+            .await
+    }
+
+    async fn resolve_and_enqueue(self: Arc<Self>, mut submission: Submission) -> Result<Follower, CallError> {
+        let Submission { caller, admitted } = &mut submission;
+        // Before the queue, so that a run which waits for its build to be made again holds no slot.
+        if !admitted.environment.is_default() {
+            admitted.named_build = Some(self.environments.resolve(caller.tenant(), &admitted.environment).await?);
+        }
+        ServiceBuilder::new()
             // Before the rate, so that a request which finds the queue full uses none of that.
             .layer(&self.enqueue)
             .layer(&self.rate_limit)
             // Overload has been decided by now, at the cost of no scan and no record.
-            .service_fn(|ticketed| Arc::clone(self).scan_and_record(ticketed))
-            .oneshot(Submission { caller: caller.clone(), admitted })
+            .service_fn(|ticketed| Arc::clone(&self).scan_and_record(ticketed))
+            .oneshot(submission)
             .await
     }
 

@@ -21,7 +21,8 @@ pub(super) struct Scanned {
 impl Pipeline {
     /// No code runs without a verdict. A scan has no effects, so it is retried freely.
     pub(super) async fn preflight(&self, admitted: &Admitted) -> Result<Scanned, CallError> {
-        let target = self.readiness.target(self.config.peer_patience).await?;
+        let mut target = self.readiness.target(self.config.peer_patience).await?;
+        target.build = admitted.named_build.clone().unwrap_or(target.build);
         let (began, mut backoff) = (Instant::now(), Backoff::brief());
         loop {
             let (code, libraries) = (admitted.request.code.clone(), admitted.request.libraries.clone());

@@ -2,9 +2,9 @@
 
 mod prober;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use coilpen_proto::v1::execution_service_server::SERVICE_NAME;
+use coilpen_proto::{internal::Build, v1::execution_service_server::SERVICE_NAME};
 pub(crate) use prober::Prober;
 use tokio::{
     sync::{Mutex, Notify, watch},
@@ -15,13 +15,13 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 use crate::{GatewayError, error::CallError};
 
 /// Where a run goes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Target {
-    pub(crate) build_digest: String,
+    pub(crate) build: Arc<Build>,
     pub(crate) boot_id: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 enum State {
     /// Building or warming, which is worth waiting for however long it takes.
     Preparing,
@@ -104,7 +104,7 @@ impl Readiness {
             return;
         }
         match &new {
-            State::Ready(target) => tracing::info!(build = target.build_digest, "ready to run code"),
+            State::Ready(target) => tracing::info!(build = target.build.digest, "ready to run code"),
             State::Unreachable(why) => tracing::warn!("{why}"),
             State::Failed(why) => tracing::warn!("the default environment cannot run code, and will be retried: {why}"),
             State::Preparing | State::Draining => {}

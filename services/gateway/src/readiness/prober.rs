@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use coilpen_proto::{Link, internal::ScanRequest};
+use coilpen_proto::{
+    Link,
+    internal::{Build, ScanRequest},
+};
 use tokio::time::timeout;
 
 use super::{State, Target};
@@ -18,7 +21,7 @@ pub(crate) struct Prober {
     pipeline: Arc<Pipeline>,
     env_manager: EnvManager,
     /// Once this is known, runs go on without the env-manager.
-    build_digest: Option<String>,
+    build: Option<Arc<Build>>,
     prepared_boot: Option<String>,
 }
 
@@ -37,7 +40,7 @@ fn unreachable_peer(peer: &str, fault: &Fault) -> State {
 impl Prober {
     pub(crate) fn new(pipeline: &Arc<Pipeline>, env_manager: Link) -> Self {
         let env_manager = EnvManager::new(env_manager);
-        Self { pipeline: Arc::clone(pipeline), env_manager, build_digest: None, prepared_boot: None }
+        Self { pipeline: Arc::clone(pipeline), env_manager, build: None, prepared_boot: None }
     }
 
     pub(crate) async fn run(mut self) {
@@ -50,7 +53,7 @@ impl Prober {
             readiness.publish(state.clone()).await;
             if let State::Failed(_) = state {
                 // The env-manager may have lost the build that the executor could not warm.
-                self.build_digest = None;
+                self.build = None;
                 rebuilds.pause().await;
             } else {
                 rebuilds = fresh_backoff();
@@ -61,11 +64,13 @@ impl Prober {
 
     async fn probe(&mut self) -> Result<Target, State> {
         let pipeline = &self.pipeline;
-        let build_digest = match &self.build_digest {
-            Some(digest) => digest.clone(),
+        let build = match &self.build {
+            Some(build) => Arc::clone(build),
             None => {
                 let build = self.env_manager.default_build(|| pipeline.readiness.note_progress()).await;
-                self.build_digest.insert(build.map_err(|fault| setback("env-manager", fault))?.digest).clone()
+                let build = Arc::new(build.map_err(|fault| setback("env-manager", fault))?);
+                pipeline.environments.set_default(&build);
+                Arc::clone(self.build.insert(build))
             }
         };
 
@@ -77,12 +82,12 @@ impl Prober {
             }
             pipeline.settle_other_boots(&boot_id).await;
             if pipeline.config.prewarm {
-                pipeline.executor.warm(&build_digest).await.map_err(|fault| setback("executor", fault))?;
+                pipeline.executor.warm(&build.digest).await.map_err(|fault| setback("executor", fault))?;
             }
             self.prepared_boot = Some(boot_id.clone());
         }
 
         pipeline.policy.scan(ScanRequest::default()).await.map_err(|f| unreachable_peer("policy service", &f))?;
-        Ok(Target { build_digest, boot_id })
+        Ok(Target { build, boot_id })
     }
 }

@@ -38,25 +38,33 @@ impl Administration {
         Self { store, tokens, changes: Buckets::new("changes to its tokens and policy") }
     }
 
-    /// The tenant that a request names, if the caller may know of it. Empty means the caller's own.
     async fn find_tenant(&self, caller: &Caller, name: &str) -> Result<Tenant, CallError> {
-        if name.is_empty() {
-            return Ok(self.store.tenant(caller.tenant()).await?);
-        }
-        let tenant = self.store.tenant_named(tenants::check_name(name)?).await?;
-        let visible = tenant.filter(|tenant| tenant.id == *caller.tenant() || caller.holds(Scope::Operator));
-        visible.ok_or_else(|| CallError::TenantNotFound(name.to_owned()))
+        find_tenant(&self.store, caller, name).await
     }
 
     fn count_change(&self, caller: &Caller) -> Result<(), CallError> {
-        if !caller.holds(Scope::Operator) {
-            self.changes.take(caller.tenant(), CHANGES_PER_MINUTE)?;
-        }
-        Ok(())
+        count_change(&self.changes, caller)
     }
 }
 
-fn attribution(caller: &Caller, outcome: &impl Serialize) -> Attribution {
+/// The tenant that a request names, if the caller may know of it. Empty means the caller's own.
+pub(crate) async fn find_tenant(store: &Store, caller: &Caller, name: &str) -> Result<Tenant, CallError> {
+    if name.is_empty() {
+        return Ok(store.tenant(caller.tenant()).await?);
+    }
+    let tenant = store.tenant_named(tenants::check_name(name)?).await?;
+    let visible = tenant.filter(|tenant| tenant.id == *caller.tenant() || caller.holds(Scope::Operator));
+    visible.ok_or_else(|| CallError::TenantNotFound(name.to_owned()))
+}
+
+pub(crate) fn count_change(changes: &Buckets, caller: &Caller) -> Result<(), CallError> {
+    if !caller.holds(Scope::Operator) {
+        changes.take(caller.tenant(), CHANGES_PER_MINUTE)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn attribution(caller: &Caller, outcome: &impl Serialize) -> Attribution {
     // Only an enum's unknown number or an impossible time fails to convert, and both have been refused by now.
     let detail = serde_json::to_string(outcome).unwrap_or_else(|_| "{}".to_owned());
     Attribution { by: Some(caller.token.id.clone()), time: now(), detail }

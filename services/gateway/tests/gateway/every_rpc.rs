@@ -7,7 +7,7 @@ use prost_types::FileDescriptorSet;
 use tonic::{Code, client::Grpc};
 use tonic_prost::ProstCodec;
 
-use crate::{rig::*, tenancy::*};
+use crate::{environment_calls::new_env, rig::*, tenancy::*};
 
 /// The path of each.
 pub fn every_rpc() -> Vec<String> {
@@ -75,8 +75,9 @@ async fn every_rpc_has_a_declared_scope_and_any_other_method_is_refused() {
 async fn a_token_that_only_runs_code_administers_nothing() {
     let rig = Rig::new().await;
     let (runner, _) = rig.ready().await.mint(CreateTokenRequest::default()).await.unwrap();
-    for path in every_rpc().iter().filter(|path| path.contains("TenantService")) {
+    for path in every_rpc().iter().filter(|path| path.contains("TenantService") || path.contains("SettingsService")) {
         assert_fails(knock(&runner, path).await, Code::PermissionDenied, "SCOPE_MISSING");
     }
+    runner.create_env(new_env("own", &[])).await.unwrap();
     assert_eq!(runner.run().await.status(), Status::Succeeded);
 }

@@ -3,7 +3,7 @@
 use coilpen_proto::v1::*;
 use tonic::Code;
 
-use crate::{every_rpc::*, executor::*, rig::*, tenancy::*};
+use crate::{environment_calls::*, every_rpc::*, executor::*, rig::*, tenancy::*};
 
 /// One of every kind of object, all of the tenant "owner".
 struct Owned {
@@ -14,11 +14,15 @@ struct Owned {
     token: Token,
     executions_page: String,
     tokens_page: String,
+    environments_page: String,
 }
 
 impl Owned {
     async fn new(rig: &Rig, operator: &Client) -> Self {
         let admin = operator.new_tenant("owner", TenantPolicy::default()).await;
+        admin.create_env(new_env("private", &["a"])).await.unwrap();
+        // So that the gateway remembers the name.
+        admin.digest_in("private").await.unwrap();
         let large = format!(r#"{{"a":"{}"}}"#, "x".repeat(1 << 20));
         let outcome = coilpen_proto::internal::Finished {
             result_json: large.clone(),
@@ -42,14 +46,22 @@ impl Owned {
             token: admin.mint(CreateTokenRequest::default()).await.unwrap().1,
             executions_page: admin.list(first_of_two).await.unwrap().next_page_token,
             tokens_page: admin.tokens("", 1, "").await.unwrap().next_page_token,
+            environments_page: admin.list_envs(1, "").await.unwrap().next_page_token,
             admin,
         }
     }
 
-    async fn snapshot(&self) -> (Tenant, ListTokensResponse, ListExecutionsResponse) {
+    async fn snapshot(&self) -> impl PartialEq + std::fmt::Debug {
         let (tenant, tokens) = (self.admin.tenant("").await.unwrap(), self.admin.tokens("", 0, "").await.unwrap());
-        (tenant, tokens, self.admin.list(Default::default()).await.unwrap())
+        let (environments, settings) =
+            (self.admin.list_envs(0, "").await.unwrap(), self.admin.package_settings("").await.unwrap());
+        (tenant, tokens, environments, settings, self.admin.list(Default::default()).await.unwrap())
     }
+}
+
+#[track_caller]
+fn assert_no_environment<T>(answer: Answer<T>) {
+    assert_fails(answer, Code::NotFound, "ENVIRONMENT_NOT_FOUND");
 }
 
 /// Tries one RPC on what another tenant owns, with every scope that a tenant can have.
@@ -57,7 +69,10 @@ async fn probe(path: &str, other: &Client, owned: &Owned) {
     let executions = [&owned.finished.id, &owned.running];
     let lower = TenantPolicy { tasks: Some(1), ..Default::default() };
     match path.strip_prefix("/coilpen.v1.").unwrap() {
-        "ExecutionService/Execute" => assert_ne!(other.execute(keyed("shared")).await.unwrap().id, owned.finished.id),
+        "ExecutionService/Execute" => {
+            assert_ne!(other.execute(keyed("shared")).await.unwrap().id, owned.finished.id);
+            assert_no_environment(other.digest_in("private").await);
+        }
         "ExecutionService/StreamExecute" => {
             let events = all(other.stream(Some(keyed("shared"))).await.unwrap()).await;
             assert_ne!(events[0].execution_id, owned.finished.id);
@@ -80,7 +95,8 @@ async fn probe(path: &str, other: &Client, owned: &Owned) {
         "ExecutionService/ListExecutions" => {
             let listed = other.list(Default::default()).await.unwrap().executions;
             assert!(listed.iter().all(|execution| !executions.contains(&&execution.id)));
-            let next = ListExecutionsRequest { page_token: owned.executions_page.clone(), ..Default::default() };
+            let next =
+                ListExecutionsRequest { page_size: 1, page_token: owned.executions_page.clone(), ..Default::default() };
             assert_eq!(owned.admin.list(next.clone()).await.unwrap().executions.len(), 1);
             assert_fails(other.list(next).await, Code::InvalidArgument, "INVALID_PAGE_TOKEN");
         }
@@ -112,6 +128,51 @@ async fn probe(path: &str, other: &Client, owned: &Owned) {
         }
         "TenantService/RevokeToken" => {
             assert_fails(other.revoke(&owned.token.id).await, Code::NotFound, "TOKEN_NOT_FOUND");
+        }
+        "EnvironmentService/CreateEnvironment" => {
+            other.create_env(new_env("private", &["b"])).await.unwrap();
+            assert_ne!(
+                other.digest_in("private").await.unwrap(),
+                owned.admin.env("private").await.unwrap().build_digest
+            );
+            other.delete_env("private", true).await.unwrap();
+        }
+        "EnvironmentService/StreamCreateEnvironment" => {
+            let mut steps = other.stream_create(new_env("private", &["b"])).await;
+            while steps.message().await.unwrap().is_some() {}
+            assert_eq!(other.delete_env("private", true).await.unwrap().requirements, ["b"]);
+        }
+        "EnvironmentService/GetEnvironment" => assert_no_environment(other.env("private").await),
+        "EnvironmentService/ListEnvironments" => {
+            assert_eq!(other.list_envs(0, "").await.unwrap().environments, [other.env("default").await.unwrap()]);
+            assert_eq!(owned.admin.list_envs(0, &owned.environments_page).await.unwrap().environments.len(), 1);
+            assert_fails(
+                other.list_envs(0, &owned.environments_page).await,
+                Code::InvalidArgument,
+                "INVALID_PAGE_TOKEN",
+            );
+        }
+        "EnvironmentService/ListPackages" => assert_no_environment(other.packages("private", 0, "").await),
+        "EnvironmentService/UpdateEnvironment" => {
+            assert_no_environment(other.update_env(edit("private", &["b"], &[])).await);
+        }
+        "EnvironmentService/StreamUpdateEnvironment" => {
+            assert_no_environment(other.stream_update(edit("private", &["b"], &[])).await.message().await);
+        }
+        "EnvironmentService/DeleteEnvironment" => assert_no_environment(other.delete_env("private", true).await),
+        "EnvironmentService/ExportLock" => assert_no_environment(other.lock("private").await),
+        "EnvironmentService/ListPythonVersions" => {
+            assert_eq!(other.pythons(0, "").await, owned.admin.pythons(0, "").await)
+        }
+        "EnvironmentSettingsService/GetPackageSettings" => {
+            assert_fails(other.package_settings("owner").await, Code::NotFound, "TENANT_NOT_FOUND");
+        }
+        "EnvironmentSettingsService/UpdateOwnPackageSettings" => {
+            let nothing = PackageSettings { denied_packages: strings(&["*"]), ..Default::default() };
+            assert_fails(other.limit_packages("owner", nothing, &[]).await, Code::NotFound, "TENANT_NOT_FOUND");
+        }
+        "EnvironmentSettingsService/UpdateGrantedPackageSettings" => {
+            assert_fails(knock(other, path).await, Code::PermissionDenied, "SCOPE_MISSING");
         }
         _ => panic!("add an arm that shows what {path} does with another tenant's objects"),
     }

@@ -3,14 +3,19 @@
 #![allow(clippy::unwrap_used, reason = "a fixture fails its test by panicking")]
 
 mod access;
+mod builds;
 mod cluster;
 mod content;
+mod environment_calls;
+mod environments;
 mod every_rpc;
 mod executor;
 mod faults;
 mod isolation;
 mod lifecycle;
 mod listing;
+mod named_runs;
+mod package_settings;
 mod peers;
 mod queueing;
 mod rig;

@@ -17,8 +17,9 @@ use tonic::{Code, Request};
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
 
 use crate::{
+    builds::ScriptedBuilds,
     executor::{ScriptedExecutor, returned, started},
-    peers::{ScriptedBuilds, ScriptedPolicy},
+    peers::ScriptedPolicy,
 };
 
 /// An interval that no test outlasts.

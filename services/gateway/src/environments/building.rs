@@ -1,0 +1,83 @@
+//! Has the env-manager make a build for an environment.
+
+use coilpen_proto::internal::{MakeBuildRequest, make_build_request::Basis};
+use coilpen_store::Environment;
+
+use super::{
+    Environments,
+    error::{from_env_manager, has_reason},
+    slots::Slot,
+};
+use crate::error::CallError;
+
+/// Where lines of progress go.
+pub(crate) struct Progress(Box<dyn Fn(String) + Send + Sync>);
+
+impl Progress {
+    pub(crate) fn to(listener: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self(Box::new(listener))
+    }
+
+    pub(crate) fn unheard() -> Self {
+        Self::to(drop)
+    }
+
+    pub(super) fn say(&self, line: String) {
+        self.0(line);
+    }
+}
+
+/// An environment as it will be once it is stored.
+pub(super) struct Built {
+    pub(super) environment: Environment,
+    pub(super) lock: String,
+    pub(super) reused: bool,
+}
+
+/// The versions to try, best first. An environment keeps its interpreter while that is installed, and otherwise stays
+/// as close to it as it can.
+fn interpreters(environment: &Environment) -> Vec<&str> {
+    let (asked, had) = (environment.python_request.as_str(), environment.python_version.as_str());
+    let mut versions = match had.rsplit_once('.') {
+        Some((minor, _)) if asked.len() >= minor.len() => vec![had, minor],
+        Some((minor, _)) => vec![had, minor, asked],
+        None => vec![asked],
+    };
+    versions.dedup();
+    versions
+}
+
+impl Environments {
+    /// Builds what `wanted` asks for, and fills in the rest of it. An empty `python_version` in it starts afresh.
+    pub(super) async fn build(
+        &self,
+        _slot: &Slot,
+        wanted: Environment,
+        basis: Option<Basis>,
+        progress: &Progress,
+    ) -> Result<Built, CallError> {
+        let mut request = MakeBuildRequest {
+            tenant_id: wanted.tenant.to_string(),
+            requirements: if let Some(Basis::ExactLock(_)) = basis { Vec::new() } else { wanted.requirements.clone() },
+            basis,
+            ..self.settings.for_build(&wanted.tenant).await?
+        };
+        let mut versions = interpreters(&wanted).into_iter().peekable();
+        let (build, lock, reused) = loop {
+            request.python_version = versions.next().unwrap_or_default().to_owned();
+            let making = self.env_manager.make_build(request.clone(), |line| progress.say(line));
+            match self.draining.run_until_cancelled(making).await.ok_or(CallError::Draining)? {
+                Ok(made) => break made,
+                Err(fault) if has_reason(&fault, "PYTHON_NOT_INSTALLED") && versions.peek().is_some() => {}
+                Err(fault) => return Err(from_env_manager(fault)),
+            }
+        };
+        let environment = Environment {
+            python_version: build.python_version,
+            packages: build.packages.into_iter().map(|package| (package.name, package.version)).collect(),
+            build_digest: build.digest,
+            ..wanted
+        };
+        Ok(Built { environment, lock, reused })
+    }
+}

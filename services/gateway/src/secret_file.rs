@@ -1,0 +1,42 @@
+//! A private file that holds a random secret. Of two processes that race to make it, both read the one that won.
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Write},
+    path::Path,
+};
+
+use crate::auth::new_secret;
+
+const MIN_LENGTH: usize = 32;
+
+/// Whether a secret that someone may have written by hand is fit for use.
+pub(crate) fn is_strong(secret: &[u8]) -> bool {
+    secret.len() >= MIN_LENGTH && secret.iter().all(u8::is_ascii_graphic)
+}
+
+/// `what` names the secret in the log.
+pub(crate) async fn read_or_create(path: &Path, what: &'static str) -> io::Result<Vec<u8>> {
+    match tokio::fs::read(path).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        other => return other,
+    }
+    let path = std::path::absolute(path)?;
+    tokio::task::spawn_blocking(move || create(&path, what)).await.map_err(io::Error::other)?
+}
+
+fn create(path: &Path, what: &str) -> io::Result<Vec<u8>> {
+    let folder = path.parent().ok_or(ErrorKind::InvalidFilename)?;
+    fs::create_dir_all(folder)?;
+    // A temporary file has mode 0600 from its first moment.
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(draft, "{}", new_secret())?;
+    draft.as_file().sync_all()?;
+    match draft.persist_noclobber(path) {
+        Ok(_) => tracing::info!(path = %path.display(), "wrote {what}"),
+        Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => {}
+        Err(failed) => return Err(failed.error),
+    }
+    File::open(folder)?.sync_all()?;
+    fs::read(path)
+}

@@ -1,0 +1,125 @@
+//! `coilpen env list`, `deps`, `lock` and `pythons`.
+
+use clap::Args;
+use coilpen_proto::v1::*;
+
+use crate::{
+    admin::{Action, answer, table},
+    run::client::Client,
+};
+
+/// Gathers a listing. `page` takes a token, and returns items and the next token.
+async fn every_page<T>(
+    mut page: impl AsyncFnMut(String) -> anyhow::Result<(Vec<T>, String)>,
+) -> anyhow::Result<Vec<T>> {
+    let (mut all, mut token) = (Vec::new(), String::new());
+    loop {
+        let (items, next) = page(token).await?;
+        all.extend(items);
+        if next.is_empty() {
+            return Ok(all);
+        }
+        token = next;
+    }
+}
+
+#[derive(Args)]
+pub struct List {}
+
+impl Action for List {
+    type Answer = ListEnvironmentsResponse;
+    const NEEDS_BUILDS: bool = true;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer> {
+        let environments = every_page(async |page_token| {
+            let request = client.authorize(ListEnvironmentsRequest { page_size: 0, page_token });
+            let page = answer(client.environments().list_environments(request).await)?;
+            Ok((page.environments, page.next_page_token))
+        });
+        Ok(ListEnvironmentsResponse { environments: environments.await?, ..Default::default() })
+    }
+
+    fn show(all: &Self::Answer) -> String {
+        let row = |it: Environment| {
+            let build = it.build_digest.get(..12).unwrap_or("-").to_owned();
+            [
+                it.name,
+                it.python_version,
+                it.package_count.to_string(),
+                build,
+                table::time(it.update_time),
+                it.description,
+            ]
+        };
+        let headings = ["NAME", "PYTHON", "PACKAGES", "BUILD", "UPDATED", "DESCRIPTION"];
+        table::render(headings, all.environments.iter().cloned().map(row))
+    }
+}
+
+#[derive(Args)]
+pub struct Deps {
+    /// The environment
+    #[arg(default_value = "default")]
+    name: String,
+}
+
+impl Action for Deps {
+    type Answer = ListPackagesResponse;
+    const NEEDS_BUILDS: bool = true;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer> {
+        let packages = every_page(async |page_token| {
+            let request = client.authorize(ListPackagesRequest { name: self.name.clone(), page_size: 0, page_token });
+            let page = answer(client.environments().list_packages(request).await)?;
+            Ok((page.packages, page.next_page_token))
+        });
+        Ok(ListPackagesResponse { packages: packages.await?, ..Default::default() })
+    }
+
+    fn show(all: &Self::Answer) -> String {
+        let row =
+            |it: InstalledPackage| [it.name, it.version, if it.requested { "requested" } else { "dependency" }.into()];
+        table::render(["PACKAGE", "VERSION", "WHY"], all.packages.iter().cloned().map(row))
+    }
+}
+
+#[derive(Args)]
+pub struct Lock {
+    /// The environment
+    #[arg(default_value = "default")]
+    name: String,
+}
+
+impl Action for Lock {
+    type Answer = ExportLockResponse;
+    const NEEDS_BUILDS: bool = true;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer> {
+        answer(client.environments().export_lock(client.authorize(ExportLockRequest { name: self.name })).await)
+    }
+
+    fn show(exported: &Self::Answer) -> String {
+        exported.lock.trim_end().to_owned()
+    }
+}
+
+#[derive(Args)]
+pub struct Pythons {}
+
+impl Action for Pythons {
+    type Answer = ListPythonVersionsResponse;
+    const NEEDS_BUILDS: bool = true;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer> {
+        let versions = every_page(async |page_token| {
+            let request = client.authorize(ListPythonVersionsRequest { page_size: 0, page_token });
+            let page = answer(client.environments().list_python_versions(request).await)?;
+            Ok((page.versions, page.next_page_token))
+        });
+        Ok(ListPythonVersionsResponse { versions: versions.await?, ..Default::default() })
+    }
+
+    fn show(all: &Self::Answer) -> String {
+        all.versions.join("\n")
+    }
+}

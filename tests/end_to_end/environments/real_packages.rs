@@ -1,0 +1,74 @@
+//! Packages from the real index.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+use tonic::Code;
+
+use super::*;
+use crate::harness::{Home, Server, assert_refused};
+
+#[tokio::test]
+async fn an_environment_is_created_listed_run_in_updated_and_deleted() {
+    let home = Home::new();
+    let (_server, client) = Server::small(&home, &["--preload", "libraries"]).await;
+    let created = create(&client, "Test Data", &["faker", "pandas", "numpy"]).await.unwrap();
+    assert_eq!(Vec::from_iter(list(&client).await.into_iter().map(|it| it.name)), ["default", "test-data"]);
+    let before = pins(&client, "test-data").await;
+    assert!(["faker==", "numpy==", "pandas=="].iter().all(|name| before.iter().any(|pin| pin.starts_with(name))));
+
+    let sum = "import numpy, pandas\nresult = pandas.Series(numpy.arange(4)).sum()";
+    let execution = client.execute(within("test-data", sum)).await;
+    assert_eq!((result_of(&execution), &execution.build_digest), (json!(6), &created.build_digest));
+    assert_ne!(client.execute(within("test-data", "import pyarrow")).await.status(), Status::Succeeded);
+
+    // Five names each, so that two runs do not agree by chance.
+    let names = "from faker import Faker\nresult = [Faker().name() for _ in range(5)]";
+    let mut drawn = Vec::new();
+    for _ in 0..4 {
+        drawn.extend(run_until_preloaded(&client, "test-data", "faker", names).await);
+    }
+    assert_eq!(HashSet::<&Value>::from_iter(&drawn).len(), drawn.len(), "{drawn:?}");
+
+    update(&client, "test-data", &["pyarrow"], &[]).await.unwrap();
+    let after = pins(&client, "test-data").await;
+    assert!(before.iter().all(|pin| after.contains(pin)), "{before:?} {after:?}");
+    let parquet =
+        "import pandas\npandas.DataFrame({'a': [1]}).to_parquet('a.pq')\nresult = pandas.read_parquet('a.pq')";
+    assert_eq!(result_in(&client, "test-data", parquet).await, json!([{"a": 1}]));
+
+    client
+        .environments()
+        .delete_environment(DeleteEnvironmentRequest { name: "test-data".into(), confirm: true })
+        .await
+        .unwrap();
+    assert_refused(client.rpc().execute(within("test-data", "")).await, Code::NotFound);
+}
+
+/// Each job's result is 6. It comes with the module that a zygote learns from it, unless that is unsafe to fork.
+const JOBS: [(Option<&str>, &str); 6] = [
+    (None, include_str!("jobs/with_polars.py")),
+    (None, include_str!("jobs/with_duckdb.py")),
+    (Some("pyarrow.parquet"), include_str!("jobs/with_pyarrow.py")),
+    (Some("scipy.optimize"), include_str!("jobs/with_scipy.py")),
+    (Some("PIL.Image"), include_str!("jobs/with_pillow.py")),
+    (Some("lxml.etree"), include_str!("jobs/with_lxml.py")),
+];
+
+on_both_tiers!(native_libraries_work_under_the_default_limits);
+
+async fn native_libraries_work_under_the_default_limits(tier: &str) {
+    let home = Home::new();
+    let (_server, client) = Server::small(&home, &["--preload", "libraries", "--isolation-tier", tier]).await;
+    create(&client, "native", &["polars", "duckdb", "pyarrow", "scipy", "Pillow", "lxml"]).await.unwrap();
+    for (learned, job) in JOBS {
+        if let Some(module) = learned {
+            let results = run_until_preloaded(&client, "native", module, job).await;
+            assert!(results.iter().all(|result| result == 6), "{module}: {results:?}");
+        }
+        for _ in 0..3 {
+            let execution = client.execute(within("native", job)).await;
+            assert_eq!((result_of(&execution), &*execution.isolation_tier), (json!(6), tier), "{job}");
+        }
+    }
+}
