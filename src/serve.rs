@@ -129,12 +129,15 @@ pub struct EnvManagerArgs {
     builds: settings::Builds,
     #[command(flatten)]
     env_manager: settings::EnvManager,
+    #[command(flatten)]
+    isolation: settings::Isolation,
 }
 
 pub async fn env_manager(args: EnvManagerArgs) -> anyhow::Result<()> {
     let listener = Listener::bind(&args.listening, address::ENV_MANAGER).await?;
     let secret = ServiceSecret::load(&args.secret, &args.data)?;
-    let env_manager = services::open_env_manager(&DataDir::create(&args.data)?, &args.builds, args.env_manager)?;
+    let data = DataDir::create(&args.data)?;
+    let env_manager = services::open_env_manager(&data, &args.builds, args.env_manager, &args.isolation)?;
     serve_inner(listener, secret, env_manager.routes(), async {}).await
 }
 

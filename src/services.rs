@@ -57,6 +57,7 @@ pub fn open_env_manager(
     data: &DataDir,
     builds: &settings::Builds,
     settings: settings::EnvManager,
+    isolation: &settings::Isolation,
 ) -> anyhow::Result<EnvManager> {
     let usual = || DEFAULT_REQUIREMENTS.iter().map(ToString::to_string).collect();
     let config = coilpen_env_manager::Config {
@@ -65,6 +66,11 @@ pub fn open_env_manager(
         python: settings.python,
         uv: settings.uv,
         default_requirements: settings.default_requirements.map_or_else(usual, |list| list.0),
+        other_pythons: settings.other_pythons.unwrap_or_default().0,
+        isolation: isolation.wishes(),
+        max_running_builds: settings.max_running_builds,
+        build_timeout: settings.build_timeout,
+        max_build_bytes: settings.max_build_size.as_u64(),
     };
     EnvManager::open(config).context("cannot start the env-manager")
 }
@@ -156,7 +162,9 @@ impl AllInOne {
         warming: Warming,
     ) -> anyhow::Result<Self> {
         let data = DataDir::create(&settings.data)?;
-        let env_manager = Link::in_process(open_env_manager(&data, &settings.builds, settings.env_manager)?.routes());
+        let env_manager =
+            open_env_manager(&data, &settings.builds, settings.env_manager, &settings.executor.isolation)?;
+        let env_manager = Link::in_process(env_manager.routes());
         let executor =
             start_executor(&data, &settings.builds, settings.executor, capacity, env_manager.clone()).await?;
         let peers = Peers {

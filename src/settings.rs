@@ -7,6 +7,7 @@ pub mod address;
 pub mod duration;
 pub mod file;
 pub mod layers;
+pub mod programs;
 pub mod requirements;
 
 use std::{env, num::NonZeroUsize, path::PathBuf, time::Duration};
@@ -15,6 +16,7 @@ use address::ServiceUrl;
 use bytesize::ByteSize;
 use clap::{ArgAction, Args, ValueEnum, ValueHint, builder::BoolishValueParser};
 use coilpen_sandbox::{Tier, Wishes};
+use programs::Programs;
 use requirements::Requirements;
 
 pub const HEADING: &str = "Settings";
@@ -138,6 +140,18 @@ pub struct EnvManager {
     /// The packages of the `default` environment, separated by commas [default: pandas and other data libraries]
     #[arg(long, value_name = "LIST")]
     pub default_requirements: Option<Requirements>,
+    /// More interpreters that an environment may choose, separated by commas [default: only those that uv finds]
+    #[arg(long, value_name = "LIST")]
+    pub other_pythons: Option<Programs>,
+    /// How many environments are built at once, and half as many for one tenant; the rest queue
+    #[arg(long, value_name = "COUNT", default_value = "4")]
+    pub max_running_builds: NonZeroUsize,
+    /// How long the build of a tenant's environment may take
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = duration::parse)]
+    pub build_timeout: Duration,
+    /// How large a build may be, once installed
+    #[arg(long, value_name = "SIZE", default_value = "10GiB")]
+    pub max_build_size: ByteSize,
 }
 
 #[derive(Args)]

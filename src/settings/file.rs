@@ -14,6 +14,7 @@ use toml::{Spanned, Value};
 
 use super::{
     layers::{self, Given},
+    programs::Programs,
     requirements::Requirements,
 };
 use crate::text_file;
@@ -62,7 +63,9 @@ fn advice(key: &str, value: &Value, settings: &[&Arg]) -> String {
 }
 
 fn as_flag_value(value: Value, setting: &Arg, folder: &Path) -> anyhow::Result<OsString> {
-    let takes_list = setting.get_value_parser().type_id() == TypeId::of::<Requirements>();
+    let takes_list = [TypeId::of::<Requirements>(), TypeId::of::<Programs>()]
+        .iter()
+        .any(|&list| setting.get_value_parser().type_id() == list);
     let takes_path = setting.get_value_parser().type_id() == TypeId::of::<PathBuf>();
     let is_switch = setting.get_value_parser().type_id() == TypeId::of::<bool>();
     Ok(match value {

@@ -1,6 +1,7 @@
-"""Print the top-level names that `import` can find with a build, as one line of JSON.
+"""Write the top-level names that `import` can find with a build, as JSON.
 
-The argument is the build's `site-packages`. Only file names and `.pth` files are read, so no package's code runs.
+Arguments: the build's `site-packages`, and the file to write. Only file names and `.pth` files are read, so no
+package's code runs.
 """
 
 from __future__ import annotations
@@ -67,7 +68,7 @@ def main() -> None:
             incomplete = True
     found = {*of_interpreter(), *(name for place in places for name in modules_in(place))}
     names = sorted(name for name in found if name and "." not in name and name.isprintable())
-    print(json.dumps({"names": names, "incomplete": incomplete}))
+    Path(sys.argv[2]).write_text(json.dumps({"names": names, "incomplete": incomplete}))
 
 
 if __name__ == "__main__":

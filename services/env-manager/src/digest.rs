@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 /// Exactly 64 lower-case hex digits.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Digest(String);
 
@@ -22,6 +22,10 @@ impl Digest {
             hasher.update((part.as_ref().len() as u64).to_le_bytes());
             hasher.update(part);
         }
+        Self::finish(hasher)
+    }
+
+    pub fn finish(hasher: Sha256) -> Self {
         Self(hex::encode(hasher.finalize()))
     }
 

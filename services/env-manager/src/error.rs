@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Why the service could not do something. The message holds the whole cause, since it travels as a gRPC status.
+/// Why the service could not do something. The message holds the whole cause, host paths included.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -19,14 +19,15 @@ pub enum Error {
         /// The system's answer.
         cause: io::Error,
     },
-    /// A requirement is not a package's name with optional extras, versions and markers.
-    #[error("the requirement {text:?} {problem}; write a package's name, as in \"pandas\" or \"pandas>=2.2\"")]
-    Requirement {
-        /// The requirement as given.
-        text: String,
-        /// What is wrong with it.
-        problem: &'static str,
-    },
+    /// The build cannot be made as it was asked for.
+    #[error("{1}")]
+    Refused(Fault, String),
+    /// A step could not be confined, and so was not run.
+    #[error("{0}")]
+    Confinement(#[from] coilpen_sandbox::Error),
+    /// A setting of the operator's cannot be used.
+    #[error("{0}")]
+    Setting(String),
     /// The interpreter is missing or unfit.
     #[error(
         "cannot use {} as the interpreter: {problem}. Install CPython 3.9 or later, and put it on PATH as python3 or \
@@ -55,9 +56,39 @@ pub enum Error {
         /// The end of what it printed.
         output: String,
     },
-    /// The resolver's output is not a list of pinned, hashed packages.
-    #[error("cannot lock the requirements: uv gave {0:?}, which is not a pinned version with hashes")]
-    Lock(String),
+}
+
+/// What stands in a build's way, where a tenant may be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// A requirement, or a pattern of names, is malformed or names something other than a package.
+    InvalidRequirement,
+    /// A lock is malformed, or does not meet the requirements.
+    InvalidLock,
+    /// A private index's settings are malformed.
+    InvalidIndex,
+    /// A build that would belong to one tenant names none.
+    InvalidTenant,
+    /// A package is refused by name.
+    PackageNotAllowed,
+    /// No interpreter has the version.
+    PythonNotInstalled,
+    /// No set of versions meets the requirements.
+    Unresolvable,
+    /// The build outgrew its cap.
+    TooLarge,
+    /// A step failed, or took too long.
+    BuildFailed,
+    /// An index did not answer, or refused.
+    IndexUnavailable,
+    /// The tenant has too many builds waiting.
+    TooManyBuilds,
+}
+
+impl Fault {
+    pub(crate) fn because(self, message: impl Into<String>) -> Error {
+        Error::Refused(self, message.into())
+    }
 }
 
 /// Adds the step and the path to an I/O error.

@@ -1,61 +1,94 @@
-//! One piece of work that any number of callers follow, and that goes on without them.
+//! One piece of work that any number of callers follow. It stops when the last of them has left.
 
 use std::{io, thread};
 
-use coilpen_proto::internal::Build;
+use futures_util::{Stream, stream};
 use tokio::sync::watch;
+use tonic::Status;
 
-use crate::Error;
+use crate::status;
+
+/// A source build chooses what it prints, and every line is kept.
+const MOST_LINES: usize = 2000;
 
 #[derive(Clone, Debug)]
-pub enum Step {
+pub enum Step<T> {
     Progress(String),
-    Built(Build),
-    Failed(String),
+    Done(Result<T, Status>),
 }
 
 /// Where the work says what it is doing.
-pub struct Progress(watch::Sender<Vec<Step>>);
+pub struct Progress(Box<dyn Fn(String)>);
 
 impl Progress {
     pub fn say(&self, line: impl Into<String>) {
-        self.push(Step::Progress(line.into()));
+        self.0(line.into());
     }
 
-    fn push(&self, step: Step) {
-        self.0.send_modify(|steps| steps.push(step));
+    /// The same, with each line rewritten on its way.
+    pub fn through(self, rewrite: impl Fn(&str) -> String + 'static) -> Self {
+        Self(Box::new(move |line| self.say(rewrite(&line))))
     }
 }
 
-/// A place in a job's steps. A clone goes on from the same place.
 #[derive(Clone, Debug)]
-pub struct Job {
-    steps: watch::Receiver<Vec<Step>>,
-    seen: usize,
-}
+pub struct Job<T>(watch::Receiver<Vec<Step<T>>>);
 
-impl Job {
-    /// Starts the work on a thread of its own. On the runtime's blocking pool it would hold up a shutdown.
-    pub fn start(work: impl FnOnce(&Progress) -> Result<Build, Error> + Send + 'static) -> io::Result<Self> {
+impl<T: Clone + Send + Sync + 'static> Job<T> {
+    /// Starts the work on a thread and a runtime of its own, where it may block and cannot hold up a shutdown.
+    pub fn start(work: impl AsyncFnOnce(Progress) -> Result<T, Status> + Send + 'static) -> Result<Self, Status> {
         let (sender, steps) = watch::channel(Vec::new());
-        thread::Builder::new().name("env-build".to_owned()).spawn(move || {
-            let progress = Progress(sender);
-            progress.push(work(&progress).map_or_else(|error| Step::Failed(error.to_string()), Step::Built));
-        })?;
-        Ok(Self { steps, seen: 0 })
+        let started = thread::Builder::new().name("env-build".to_owned()).spawn(move || {
+            let outcome = run(work, &sender).unwrap_or_else(|error| Err(status::internal(error)));
+            sender.send_modify(|steps| steps.push(Step::Done(outcome)));
+        });
+        started.map(|_| Self(steps)).map_err(status::internal)
     }
 
     pub fn is_running(&self) -> bool {
-        self.steps.has_changed().is_ok() && matches!(self.steps.borrow().last(), None | Some(Step::Progress(_)))
+        self.0.has_changed().is_ok() && !matches!(self.0.borrow().last(), Some(Step::Done(_)))
     }
 
-    /// The next step. Call it until one is not `Progress`.
-    pub async fn next(&mut self) -> Step {
-        let index = self.seen;
-        self.seen += 1;
-        match self.steps.wait_for(|steps| steps.len() > index).await {
-            Ok(steps) => steps[index].clone(),
-            Err(_) => Step::Failed("the build's thread panicked; the log has the cause".to_owned()),
+    /// Every step from the first. The last is `Done`.
+    pub fn steps(self) -> impl Stream<Item = Step<T>> + Send {
+        stream::unfold(Some((self.0, 0)), async |place| {
+            let (mut steps, index) = place?;
+            let step = match steps.wait_for(|steps| steps.len() > index).await {
+                Ok(steps) => steps[index].clone(),
+                Err(_) => Step::Done(Err(status::internal("the build's thread panicked"))),
+            };
+            let next = matches!(step, Step::Progress(_)).then_some((steps, index + 1));
+            Some((step, next))
+        })
+    }
+
+    pub async fn outcome(mut self) -> Result<T, Status> {
+        let steps = self.0.wait_for(|steps| matches!(steps.last(), Some(Step::Done(_)))).await;
+        match steps.ok().and_then(|steps| steps.last().cloned()) {
+            Some(Step::Done(outcome)) => outcome,
+            _ => Err(status::internal("the build's thread panicked")),
         }
     }
+}
+
+fn run<T: 'static>(
+    work: impl AsyncFnOnce(Progress) -> Result<T, Status>,
+    sender: &watch::Sender<Vec<Step<T>>>,
+) -> io::Result<Result<T, Status>> {
+    let lines = sender.clone();
+    let progress = Progress(Box::new(move |line| {
+        if lines.borrow().len() < MOST_LINES {
+            lines.send_modify(|steps| steps.push(Step::Progress(line)));
+        }
+    }));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            () = sender.closed() => Err(Status::cancelled("every caller has left")),
+            outcome = work(progress) => outcome,
+        }
+    });
+    runtime.shutdown_background();
+    Ok(outcome)
 }

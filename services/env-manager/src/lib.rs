@@ -1,37 +1,55 @@
 //! Turns requirements into locked, immutable builds.
 //!
-//! All the work is blocking code on a thread of its own: `builder` has its steps in order. `job` lets callers share
-//! that thread's progress, and `service` is the gRPC front.
+//! `service` is the gRPC front, `order` is a request once it is checked, and `builder` has a build's steps in order.
+//! Each build is a `job`, with a thread and a runtime of its own: so a step may block between the programs that it
+//! waits for, and dropping the job's future is all that stopping it takes.
 
 mod archive;
 mod builder;
 mod builds;
 mod bytecode;
+mod caches;
+mod confinement;
 mod digest;
 mod error;
+mod flock;
+mod installer;
 mod interpreter;
 mod job;
 mod lock;
 mod modules;
+mod order;
+mod package_rules;
+mod redaction;
+mod relay;
 mod requirement;
+mod resolution;
 mod service;
+mod slots;
 mod staging;
+mod status;
 mod tether;
+mod transcript;
+mod tree;
 mod uv;
 mod variables;
 
 use std::{
     ffi::OsString,
+    num::NonZeroUsize,
     path::{self, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use coilpen_proto::{MAX_INTERNAL_MESSAGE_BYTES, internal::build_service_server::BuildServiceServer};
+use coilpen_sandbox::Wishes;
 use tonic::service::Routes;
 
-pub use crate::error::Error;
+pub use crate::error::{Error, Fault};
 use crate::{
-    builder::Builder, builds::Builds, error::OnPath, requirement::Requirement, service::Service, variables::Variables,
+    builder::Builder, builds::Builds, caches::Caches, confinement::Confiner, error::OnPath, order::Order,
+    redaction::Redaction, service::Service, slots::Slots, variables::Variables,
 };
 
 /// What the `default` environment holds unless the operator says otherwise.
@@ -54,7 +72,7 @@ pub const DEFAULT_REQUIREMENTS: &[&str] = &[
 /// Where the service keeps things, and what it builds with.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// Holds uv, if it had to be installed, and uv's cache.
+    /// Holds uv, if it had to be installed, and uv's caches.
     pub data_dir: PathBuf,
     /// Holds the builds. Several processes may share it.
     pub builds_dir: PathBuf,
@@ -64,6 +82,16 @@ pub struct Config {
     pub uv: Option<PathBuf>,
     /// What the `default` environment holds.
     pub default_requirements: Vec<String>,
+    /// Interpreters that an environment may choose, beside `python` and those that uv finds.
+    pub other_pythons: Vec<PathBuf>,
+    /// How a build's steps are confined. The host is probed when the first build needs it.
+    pub isolation: Wishes,
+    /// How many of the tenants' builds run at once. One tenant gets half of them.
+    pub max_running_builds: NonZeroUsize,
+    /// How long a tenant's build may take, once it has left the queue.
+    pub build_timeout: Duration,
+    /// The cap on a build's size.
+    pub max_build_bytes: u64,
 }
 
 /// The env-manager service.
@@ -84,16 +112,24 @@ impl EnvManager {
         config: Config,
         variables: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Self, Error> {
-        let requirements = config.default_requirements.iter().map(|text| Requirement::parse(text));
+        let data_dir = path::absolute(&config.data_dir).on("find the data folder", &config.data_dir)?;
+        let builds = Builds::open(&config.builds_dir)?;
+        let redaction = Redaction::new([builds.root(), &data_dir]);
         let builder = Builder {
-            default_requirements: requirements.collect::<Result<_, _>>()?,
-            data_dir: path::absolute(&config.data_dir).on("find the data folder", &config.data_dir)?,
-            builds: Builds::open(&config.builds_dir)?,
+            default: Order::of_operator(&config.default_requirements)?,
+            confiner: Confiner::new(config.isolation, vec![data_dir.clone(), builds.root().to_owned()]),
+            caches: Caches::new(data_dir.join("uv-caches")),
+            uv_folder: data_dir.join("uv"),
+            builds,
             python: config.python.unwrap_or_else(|| "python3".into()),
+            other_pythons: config.other_pythons,
             uv: config.uv,
             variables: Variables::new(variables),
+            slots: Slots::new(config.max_running_builds),
+            timeout: config.build_timeout,
+            max_bytes: config.max_build_bytes,
         };
-        Ok(Self { service: Arc::new(Service::new(builder)) })
+        Ok(Self { service: Arc::new(Service::new(builder, redaction)) })
     }
 
     /// The routes of `BuildService`.

@@ -1,55 +1,51 @@
 //! The top-level names that `import` can find with a build.
-//!
-//! They are kept in a note and not in the manifest, since a published build never changes and older ones lack them.
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Error,
-    builds::{Builds, Manifest, SITE_PACKAGES},
-    digest::Digest,
+    confinement::{Confinement, Step},
     error::OnPath,
-    variables::Variables,
+    interpreter::Interpreter,
+    staging::Staging,
+    tree,
 };
 
 const LIST: &str = include_str!("../python/list_modules.py");
+/// They travel in one message, with the rest of a build's description.
+const MOST_BYTES: usize = 1 << 20;
 
-/// What `list_modules.py` prints.
-#[derive(Debug, Serialize, Deserialize)]
+/// What `list_modules.py` writes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Modules {
     pub names: Vec<String>,
     pub incomplete: bool,
 }
 
 impl Modules {
-    /// Starts the interpreter once for each build. A build that cannot be listed still serves, with no names known.
-    pub fn of(manifest: &Manifest, builds: &Builds, variables: &Variables) -> Self {
-        let note = builds.note("modules", &Digest::of([manifest.digest.as_str(), LIST]));
-        if let Some(modules) = note.read() {
-            return modules;
-        }
-        match list(manifest, builds, variables) {
-            Ok(modules) => {
-                if let Err(error) = note.write(&modules) {
-                    tracing::debug!(%error, "cannot remember a build's modules");
-                }
-                modules
+    /// A build whose files defeat the search still serves, with no names known.
+    pub async fn list(
+        site_packages: &Path,
+        interpreter: &Interpreter,
+        confinement: &Confinement,
+        staging: &Staging,
+    ) -> Result<Self, Error> {
+        let unknown = Self { names: Vec::new(), incomplete: true };
+        let folder = staging.step_folder()?;
+        let output = folder.join("modules.json");
+        let mut command = interpreter.script(LIST);
+        command.extend([site_packages.into(), output.clone().into()]);
+        let step = Step { command, folder, readable: vec![site_packages.into()], ..Step::default() };
+        match confinement.run("list the build's modules", step, |_| ()).await {
+            Err(error @ Error::Program { .. }) => {
+                tracing::warn!(%error, "a build's modules are unknown");
+                return Ok(unknown);
             }
-            Err(error) => {
-                tracing::warn!(build = %manifest.digest, %error, "a build's modules are unknown");
-                Self { names: Vec::new(), incomplete: true }
-            }
+            other => other?,
         }
+        let text = tree::read_text(&output).on("read", &output)?;
+        if text.len() > MOST_BYTES { Ok(unknown) } else { serde_json::from_str(&text).on("read", &output) }
     }
-}
-
-fn list(manifest: &Manifest, builds: &Builds, variables: &Variables) -> Result<Modules, Error> {
-    let (python, site_packages) =
-        (&manifest.interpreter.executable, builds.folder(&manifest.digest).join(SITE_PACKAGES));
-    let output =
-        variables.command(python).args(["-I", "-S", "-c", LIST]).arg(site_packages).output().on("run", python)?;
-    serde_json::from_slice(&output.stdout).map_err(|_| Error::Program {
-        action: "list the build's modules",
-        output: String::from_utf8_lossy(&output.stderr).into_owned(),
-    })
 }

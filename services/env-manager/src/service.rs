@@ -1,150 +1,190 @@
 //! `BuildService` over gRPC.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use coilpen_proto::{
     internal::{
         Build, CollectBuildsRequest, CollectBuildsResponse, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse,
         FetchBuildRequest, FetchBuildResponse, GetBuildRequest, GetBuildResponse, GetLockRequest, GetLockResponse,
-        ListPythonsRequest, ListPythonsResponse, MakeBuildRequest, MakeBuildResponse, Package,
-        build_service_server::BuildService, ensure_default_build_response,
+        ListPythonsRequest, ListPythonsResponse, MadeBuild, MakeBuildRequest, MakeBuildResponse, Package,
+        build_service_server::BuildService, ensure_default_build_response, make_build_response,
     },
-    status::{
-        internal_reason::{BUILD_FAILED, BUILD_NOT_FOUND},
-        with_reason,
-    },
+    status::{internal_reason::BUILD_NOT_FOUND, with_reason},
 };
-use tokio::sync::mpsc;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::{Code, Request, Response, Status, codegen::BoxStream};
 
 use crate::{
-    archive,
-    builder::Builder,
-    builds::Manifest,
+    archive::{self, Piece},
+    builder::{Builder, Made},
+    builds::{Builds, Held, Manifest},
     digest::Digest,
     job::{Job, Step},
-    modules::Modules,
+    order::Order,
+    redaction::Redaction,
+    requirement::Requirement,
+    status,
 };
+
+type Reply<T> = Result<Response<T>, Status>;
 
 #[derive(Debug)]
 pub struct Service {
     builder: Arc<Builder>,
-    default_job: Mutex<Option<Job>>,
+    redaction: Redaction,
+    /// Being one of its followers, this keeps the job going when every caller has left.
+    default_job: Mutex<Option<Job<Build>>>,
 }
 
 impl Service {
-    pub fn new(builder: Builder) -> Self {
-        Self { builder: Arc::new(builder), default_job: Mutex::default() }
+    pub fn new(builder: Builder, redaction: Redaction) -> Self {
+        Self { builder: Arc::new(builder), redaction, default_job: Mutex::default() }
     }
 
     /// Joins the job in progress, or starts one. A finished job is never reused, so a failure is tried again and a
     /// changed interpreter is noticed.
-    fn default_job(&self) -> Result<Job, Status> {
+    fn default_job(&self) -> Result<Job<Build>, Status> {
         let mut slot = self.default_job.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(job) = slot.as_ref().filter(|job| job.is_running()) {
             return Ok(job.clone());
         }
         let builder = Arc::clone(&self.builder);
-        let job = Job::start(move |progress| Ok(describe(builder.ensure_default(progress)?, &builder)))
-            .map_err(|error| build_failed(format!("cannot start the build's thread: {error}")))?;
+        let job = Job::start(async move |progress| {
+            let build = builder.ensure_default(&progress).await.map_err(|error| status::for_operator(&error))?;
+            let default_requirements = builder.default.requirements.iter().map(Requirement::text).collect();
+            Ok(Build { default_requirements, ..describe(build.manifest, &builder.builds) })
+        })?;
         Ok(slot.insert(job).clone())
     }
 
-    async fn manifest(&self, digest: String) -> Result<Manifest, Status> {
-        let digest = Digest::try_from(digest)
-            .map_err(|error| with_reason(Code::InvalidArgument, "INVALID_DIGEST", error.to_string()))?;
-        let builds = self.builder.builds.clone();
-        let read = move || match builds.manifest(&digest) {
-            Ok(Some(manifest)) => Ok(manifest),
-            Ok(None) => Err(with_reason(Code::NotFound, BUILD_NOT_FOUND, format!("no build has the digest {digest}"))),
-            Err(error) => Err(unreadable(error)),
-        };
-        tokio::task::spawn_blocking(read).await.map_err(unreadable)?
+    fn tenants_job(&self, order: Order) -> Result<Job<MadeBuild>, Status> {
+        let (builder, redaction) = (Arc::clone(&self.builder), self.redaction.clone());
+        Job::start(async move |progress| {
+            let of_lines = redaction.clone();
+            let progress = progress.through(move |line| of_lines.apply(line));
+            let made = builder.make(&order, &progress).await;
+            let Made { build, is_reused } = made.map_err(|error| status::for_tenant(&error, &redaction))?;
+            let lock = build.lock_text().map_err(unreadable)?;
+            Ok(MadeBuild { build: Some(describe(build.manifest, &builder.builds)), lock, reused: is_reused })
+        })
+    }
+
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Builder) -> Result<T, Status> + Send + 'static,
+    ) -> Result<T, Status> {
+        let builder = Arc::clone(&self.builder);
+        tokio::task::spawn_blocking(move || work(&builder)).await.map_err(status::internal)?
     }
 }
 
 #[tonic::async_trait]
 impl BuildService for Service {
-    type EnsureDefaultBuildStream = ReceiverStream<Result<EnsureDefaultBuildResponse, Status>>;
-    type FetchBuildStream = BoxStream<FetchBuildResponse>;
+    type EnsureDefaultBuildStream = BoxStream<EnsureDefaultBuildResponse>;
     type MakeBuildStream = BoxStream<MakeBuildResponse>;
+    type FetchBuildStream = BoxStream<FetchBuildResponse>;
 
     async fn ensure_default_build(
         &self,
         _: Request<EnsureDefaultBuildRequest>,
-    ) -> Result<Response<Self::EnsureDefaultBuildStream>, Status> {
-        let (sender, receiver) = mpsc::channel(1);
-        tokio::spawn(relay(self.default_job()?, sender));
-        Ok(Response::new(ReceiverStream::new(receiver)))
+    ) -> Reply<Self::EnsureDefaultBuildStream> {
+        use ensure_default_build_response::Step as Message;
+        let messages = self.default_job()?.steps().map(|step| match step {
+            Step::Progress(line) => Ok(Message::Progress(line)),
+            Step::Done(outcome) => outcome.map(Message::Build),
+        });
+        Ok(Response::new(Box::pin(messages.map(|step| Ok(EnsureDefaultBuildResponse { step: Some(step?) })))))
     }
 
-    async fn make_build(&self, _: Request<MakeBuildRequest>) -> Result<Response<Self::MakeBuildStream>, Status> {
-        Err(Status::unimplemented("only the default environment is built"))
+    async fn make_build(&self, request: Request<MakeBuildRequest>) -> Reply<Self::MakeBuildStream> {
+        use make_build_response::Step as Message;
+        let order = self.blocking(|_| Ok(Order::of_tenant(request.into_inner()))).await?;
+        let order = order.map_err(|error| status::for_tenant(&error, &self.redaction))?;
+        let messages = self.tenants_job(order)?.steps().map(|step| match step {
+            Step::Progress(line) => Ok(Message::Progress(line)),
+            Step::Done(outcome) => outcome.map(Message::Made),
+        });
+        Ok(Response::new(Box::pin(messages.map(|step| Ok(MakeBuildResponse { step: Some(step?) })))))
     }
 
-    async fn get_lock(&self, _: Request<GetLockRequest>) -> Result<Response<GetLockResponse>, Status> {
-        Err(Status::unimplemented("only the default environment is built"))
+    async fn get_lock(&self, request: Request<GetLockRequest>) -> Reply<GetLockResponse> {
+        let read =
+            |builder: &Builder| hold(&builder.builds, request.into_inner().digest)?.lock_text().map_err(unreadable);
+        Ok(Response::new(GetLockResponse { lock: self.blocking(read).await? }))
     }
 
-    async fn list_pythons(&self, _: Request<ListPythonsRequest>) -> Result<Response<ListPythonsResponse>, Status> {
-        Err(Status::unimplemented("only the default environment is built"))
-    }
-
-    async fn collect_builds(
-        &self,
-        _: Request<CollectBuildsRequest>,
-    ) -> Result<Response<CollectBuildsResponse>, Status> {
-        Err(Status::unimplemented("only the default environment is built"))
-    }
-
-    async fn get_build(&self, request: Request<GetBuildRequest>) -> Result<Response<GetBuildResponse>, Status> {
-        let manifest = self.manifest(request.into_inner().digest).await?;
+    async fn list_pythons(&self, _: Request<ListPythonsRequest>) -> Reply<ListPythonsResponse> {
         let builder = Arc::clone(&self.builder);
-        let build = tokio::task::spawn_blocking(move || describe(manifest, &builder)).await.map_err(unreadable)?;
-        Ok(Response::new(GetBuildResponse { build: Some(build) }))
+        let job = Job::start(async move |progress| builder.pythons(&progress).await.map_err(status::internal))?;
+        let versions = job.outcome().await?.into_iter().map(|interpreter| interpreter.version).collect();
+        Ok(Response::new(ListPythonsResponse { versions }))
     }
 
-    async fn fetch_build(
-        &self,
-        request: Request<FetchBuildRequest>,
-    ) -> Result<Response<Self::FetchBuildStream>, Status> {
-        let manifest = self.manifest(request.into_inner().digest).await?;
-        let chunks = ReceiverStream::new(archive::stream(self.builder.builds.folder(&manifest.digest)));
+    async fn collect_builds(&self, request: Request<CollectBuildsRequest>) -> Reply<CollectBuildsResponse> {
+        let CollectBuildsRequest { keep, min_age } = request.into_inner();
+        let keep = keep.into_iter().map(parse_digest).collect::<Result<_, _>>()?;
+        let min_age = min_age.unwrap_or_default();
+        let (Ok(seconds), Ok(nanos)) = (u64::try_from(min_age.seconds), u32::try_from(min_age.nanos)) else {
+            return Err(with_reason(Code::InvalidArgument, "INVALID_DURATION", "min_age is negative"));
+        };
+        let min_age = Duration::new(seconds, nanos);
+        let removed = self.blocking(move |builder| builder.collect(&keep, min_age).map_err(status::internal)).await?;
+        Ok(Response::new(CollectBuildsResponse { removed: removed.iter().map(Digest::to_string).collect() }))
+    }
+
+    async fn get_build(&self, request: Request<GetBuildRequest>) -> Reply<GetBuildResponse> {
+        let find = |Builder { builds, variables, .. }: &Builder| {
+            let manifest = hold(builds, request.into_inner().digest)?.manifest;
+            if !manifest.interpreter.is_unchanged(variables, builds).map_err(status::internal)? {
+                let message = format!("the interpreter of the build {} has changed or gone", manifest.digest);
+                return Err(with_reason(Code::NotFound, BUILD_NOT_FOUND, message));
+            }
+            Ok(describe(manifest, builds))
+        };
+        Ok(Response::new(GetBuildResponse { build: Some(self.blocking(find).await?) }))
+    }
+
+    async fn fetch_build(&self, request: Request<FetchBuildRequest>) -> Reply<Self::FetchBuildStream> {
+        let build = self.blocking(|builder| hold(&builder.builds, request.into_inner().digest)).await?;
         let responses =
-            chunks.map(|chunk| chunk.map(|data| FetchBuildResponse { data, ..Default::default() }).map_err(unreadable));
+            ReceiverStream::new(archive::stream(build, self.builder.builds.clone())).map(|piece| match piece {
+                Piece::Data(data) => Ok(FetchBuildResponse { data, ..Default::default() }),
+                Piece::End(digest) => {
+                    Ok(FetchBuildResponse { archive_sha256: digest.to_string(), ..Default::default() })
+                }
+                Piece::Damaged => Err(with_reason(
+                    Code::DataLoss,
+                    "BUILD_DAMAGED",
+                    "the build's files are not as they were installed",
+                )),
+                Piece::Unreadable(error) => Err(unreadable(error)),
+            });
         Ok(Response::new(Box::pin(responses)))
     }
 }
 
-async fn relay(mut job: Job, caller: mpsc::Sender<Result<EnsureDefaultBuildResponse, Status>>) {
-    use ensure_default_build_response::Step as Message;
-    loop {
-        let message = match job.next().await {
-            Step::Progress(line) => Ok(Message::Progress(line)),
-            Step::Built(build) => Ok(Message::Build(build)),
-            Step::Failed(reason) => Err(build_failed(reason)),
-        };
-        let is_last = !matches!(message, Ok(Message::Progress(_)));
-        let response = message.map(|step| EnsureDefaultBuildResponse { step: Some(step) });
-        if caller.send(response).await.is_err() || is_last {
-            return;
-        }
-    }
-}
-
-fn build_failed(reason: String) -> Status {
-    with_reason(Code::FailedPrecondition, BUILD_FAILED, reason)
-}
-
-fn unreadable(cause: impl std::error::Error) -> Status {
-    with_reason(Code::Internal, "BUILD_UNREADABLE", format!("the build is unreadable: {cause}"))
+fn parse_digest(text: String) -> Result<Digest, Status> {
+    Digest::try_from(text).map_err(|error| with_reason(Code::InvalidArgument, "INVALID_DIGEST", error.to_string()))
 }
 
 /// It blocks.
-fn describe(manifest: Manifest, builder: &Builder) -> Build {
-    let modules = Modules::of(&manifest, &builder.builds, &builder.variables);
-    let Manifest { digest, interpreter, packages } = manifest;
+fn hold(builds: &Builds, digest: String) -> Result<Held, Status> {
+    let digest = parse_digest(digest)?;
+    let absent = || with_reason(Code::NotFound, BUILD_NOT_FOUND, format!("no build has the digest {digest}"));
+    builds.hold(&digest).map_err(unreadable)?.ok_or_else(absent)
+}
+
+fn unreadable(cause: impl std::error::Error) -> Status {
+    tracing::error!(%cause, "a build is unreadable");
+    with_reason(Code::Internal, "BUILD_UNREADABLE", "the build is unreadable; the cause is in the env-manager's log")
+}
+
+/// It blocks.
+fn describe(manifest: Manifest, builds: &Builds) -> Build {
+    let Manifest { digest, interpreter, packages, modules, tenant, .. } = manifest;
     Build {
         digest: digest.to_string(),
         python_executable: interpreter.executable.to_string_lossy().into_owned(),
@@ -152,7 +192,8 @@ fn describe(manifest: Manifest, builder: &Builder) -> Build {
         packages: packages.into_iter().map(|it| Package { name: it.name, version: it.version }).collect(),
         modules: modules.names,
         modules_are_incomplete: modules.incomplete,
-        operators_own: true,
-        ..Build::default()
+        tenant_id: tenant.unwrap_or_default(),
+        default_requirements: Vec::new(),
+        operators_own: builds.is_default(&digest),
     }
 }

@@ -1,87 +1,88 @@
-//! A scratch folder that one process at a time fills, and publishes from by renaming.
+//! Scratch folders, through which things enter and leave a shared folder in one rename.
 
 use std::{
-    fs::{self, File, Permissions, TryLockError},
-    io,
+    cell::Cell,
+    fs::{self, File, Permissions},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use tempfile::TempDir;
-
-use crate::{Error, error::OnPath};
+use crate::{Error, error::OnPath, flock::Flock, tree};
 
 const PREFIX: &str = ".staging-";
 
-/// The sole right to add to a folder. Dropping it removes whatever was not published.
+/// A private folder, locked for as long as it has an owner. Dropping it removes whatever was not published.
 pub struct Staging {
-    // Declared first, so that it is removed while the lock is still held.
-    scratch: TempDir,
-    _lock: File,
+    path: PathBuf,
+    steps: Cell<u32>,
+    _flock: Flock,
 }
 
 impl Staging {
-    /// Takes `folder`'s lock, calling `on_wait` first if another has it.
-    pub fn begin(folder: &Path, on_wait: impl FnOnce()) -> Result<Self, Error> {
-        fs::create_dir_all(folder).on("create", folder)?;
-        let path = folder.join(".lock");
-        let lock = File::options().create(true).append(true).open(&path).on("open", &path)?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                on_wait();
-                lock.lock().on("lock", &path)?;
-            }
-            Err(TryLockError::Error(error)) => return Err(error).on("lock", &path),
-        }
-        // The kernel frees a dead process's lock, so any other scratch folder has lost its owner.
-        for entry in fs::read_dir(folder).on("list", folder)?.flatten() {
-            if entry.file_name().to_string_lossy().starts_with(PREFIX)
-                && let Err(error) = fs::remove_dir_all(entry.path())
-            {
-                tracing::warn!(path = %entry.path().display(), %error, "cannot remove an abandoned staging folder");
+    pub fn begin(folder: &Path) -> Result<Self, Error> {
+        sweep(folder)?;
+        loop {
+            let made =
+                tempfile::Builder::new().prefix(PREFIX).permissions(Permissions::from_mode(0o700)).tempdir_in(folder);
+            let path = made.on("write to", folder)?.keep();
+            // Until it is locked, another's sweep may take it for abandoned.
+            if let Some(flock) = Flock::try_exclusive(&path).on("lock", &path)? {
+                return Ok(Self { path, steps: Cell::new(0), _flock: flock });
             }
         }
-        let scratch = tempfile::Builder::new().prefix(PREFIX).tempdir_in(folder).on("write to", folder)?;
-        Ok(Self { scratch, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
-        self.scratch.path()
+        &self.path
     }
 
-    /// Moves `staged` to `target`, readable by every user. Even after a power cut it is there whole or not at all.
+    /// An empty folder for one step. No earlier step has had it, so it is safe to write the step's input there.
+    pub fn step_folder(&self) -> Result<PathBuf, Error> {
+        let folder = self.path.join(format!("step-{}", self.steps.replace(self.steps.get() + 1)));
+        fs::create_dir(&folder).on("create", &folder)?;
+        Ok(folder)
+    }
+
+    /// Moves `staged` to `target`. Even after a power cut it is there whole or not at all.
     pub fn publish(&self, staged: &Path, target: &Path) -> Result<(), Error> {
-        open_to_all(staged).on("set the permissions of", staged)?;
-        self.flush()?;
-        if target.symlink_metadata().is_ok() {
-            fs::rename(target, self.path().join("replaced")).on("replace the damaged", target)?;
-        }
+        // One call for the whole file system, since a build has too many files to sync one by one.
+        rustix::fs::syncfs(File::open(&self.path).on("open", &self.path)?).on("sync", &self.path)?;
         fs::rename(staged, target).on("create", target)?;
         let parent = target.parent().unwrap_or(target);
         File::open(parent).and_then(|folder| folder.sync_all()).on("sync", parent)
     }
+}
 
-    /// One call for the whole file system, since a build has too many files to sync one by one.
-    fn flush(&self) -> Result<(), Error> {
-        #[cfg(target_os = "linux")]
-        rustix::fs::syncfs(File::open(self.path()).on("open", self.path())?).on("sync", self.path())?;
-        #[cfg(not(target_os = "linux"))]
-        rustix::fs::sync();
-        Ok(())
+impl Drop for Staging {
+    fn drop(&mut self) {
+        remove(&self.path);
     }
 }
 
-/// Undoes the umask. Sandboxes read builds as another user.
-fn open_to_all(path: &Path) -> io::Result<()> {
-    let metadata = path.symlink_metadata()?;
-    if metadata.is_symlink() {
-        return Ok(());
-    }
-    let is_executable = metadata.is_dir() || metadata.permissions().mode() & 0o100 != 0;
-    fs::set_permissions(path, Permissions::from_mode(if is_executable { 0o755 } else { 0o644 }))?;
-    if metadata.is_dir() {
-        fs::read_dir(path)?.try_for_each(|entry| open_to_all(&entry?.path()))?;
+/// Removes the scratch folders that have lost their owners.
+pub fn sweep(folder: &Path) -> Result<(), Error> {
+    for entry in fs::read_dir(folder).on("list", folder)?.flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && let Ok(Some(_flock)) = Flock::try_exclusive(&entry.path())
+        {
+            remove(&entry.path());
+        }
     }
     Ok(())
+}
+
+/// Removes a folder if nobody holds a lock on it and `is_unwanted` agrees, and says whether it did. Nobody sees a
+/// part of it under its name.
+pub fn discard_if(folder: &Path, is_unwanted: impl FnOnce(&Flock) -> bool) -> Result<bool, Error> {
+    let Some(flock) = Flock::try_exclusive(folder).on("lock", folder)?.filter(is_unwanted) else { return Ok(false) };
+    let staging = Staging::begin(folder.parent().unwrap_or(folder))?;
+    fs::rename(folder, staging.path.join("discarded")).on("remove", folder)?;
+    drop(flock);
+    Ok(true)
+}
+
+fn remove(path: &Path) {
+    if let Err(error) = tree::remove(path) {
+        tracing::warn!(path = %path.display(), %error, "cannot remove a staging folder; the next sweep tries again");
+    }
 }

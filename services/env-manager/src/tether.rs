@@ -1,22 +1,24 @@
-//! Runs programs that cannot outlive this process, even if it is killed.
+//! Runs the operator's own programs, so that they cannot outlive their future, or this process even if it is killed.
 
 use std::{
-    collections::VecDeque,
     ffi::OsString,
-    io::{self, BufRead, BufReader, PipeReader},
+    io,
     os::unix::process::CommandExt,
-    process::{Child, Stdio},
+    process::{Child, ExitStatus, Stdio},
 };
 
-use crate::{Error, error::OnPath, interpreter::Interpreter, variables::Variables};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    net::unix::pipe,
+};
+
+use crate::{Error, error::OnPath, interpreter::Interpreter, transcript::Transcript, variables::Variables};
 
 const TETHER: &str = include_str!("../python/tether.py");
 
-/// How much of a program's output is kept. A failure's becomes a gRPC status, which must fit in a header.
-const KEPT_BYTES: usize = 2000;
-
 /// Runs `command` to its end, and hands each line that it prints to `on_line`. `action` completes "cannot ...".
-pub fn run(
+pub async fn run(
     action: &'static str,
     command: &[OsString],
     interpreter: &Interpreter,
@@ -24,25 +26,44 @@ pub fn run(
     mut on_line: impl FnMut(&str),
 ) -> Result<(), Error> {
     let python = &interpreter.executable;
-    let (mut child, output) = start(command, interpreter, variables).on("start", python)?;
-    // `wait` would close this first, and so kill the command.
-    let _tether = child.stdin.take();
-    let mut tail = VecDeque::new();
-    for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
-        on_line(&String::from_utf8_lossy(&line));
-        tail.extend(line);
-        tail.push_back(b'\n');
-        tail.drain(..tail.len().saturating_sub(KEPT_BYTES));
+    let (group, output) = start(command, interpreter, variables).on("start", python)?;
+    let (mut lines, mut transcript) = (BufReader::new(output).split(b'\n'), Transcript::default());
+    while let Ok(Some(line)) = lines.next_segment().await {
+        let line = String::from_utf8_lossy(&line);
+        on_line(&line);
+        transcript.push(&line);
     }
-    let status = child.wait().on("wait for", python)?;
-    if status.success() {
-        return Ok(());
-    }
-    let output = String::from_utf8_lossy(tail.make_contiguous()).trim_end().to_owned();
-    Err(Error::Program { action, output: if output.is_empty() { status.to_string() } else { output } })
+    let status = group.wait().on("wait for", python)?;
+    if status.success() { Ok(()) } else { Err(transcript.failure(action, status.to_string())) }
 }
 
-fn start(command: &[OsString], interpreter: &Interpreter, variables: &Variables) -> io::Result<(Child, PipeReader)> {
+/// The tether and all that it has started.
+struct Group(Child);
+
+impl Group {
+    /// The tether holds the output open, so once that has ended there is hardly a wait.
+    fn wait(mut self) -> io::Result<ExitStatus> {
+        // `wait` would close this first, and so kill the command.
+        let _tether = self.0.stdin.take();
+        self.0.wait()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // The tether would do this itself, but only after the command's folder had begun to be removed.
+        if self.0.stdin.is_some() {
+            kill_process_group(Pid::from_child(&self.0), Signal::KILL).ok();
+            self.0.wait().ok();
+        }
+    }
+}
+
+fn start(
+    command: &[OsString],
+    interpreter: &Interpreter,
+    variables: &Variables,
+) -> io::Result<(Group, pipe::Receiver)> {
     let (reader, writer) = io::pipe()?;
     let child = variables
         .command(&interpreter.executable)
@@ -53,7 +74,7 @@ fn start(command: &[OsString], interpreter: &Interpreter, variables: &Variables)
         .stdout(writer.try_clone()?)
         .stderr(writer)
         .spawn()?;
-    Ok((child, reader))
+    Ok((Group(child), pipe::Receiver::from_owned_fd(reader.into())?))
 }
 
 #[cfg(test)]
@@ -72,24 +93,30 @@ mod tests {
         ["sh", "-c", script].map(OsString::from)
     }
 
-    #[test]
-    fn letting_go_kills_the_command_and_what_it_started() {
+    #[tokio::test]
+    async fn letting_go_or_dying_kills_the_command_and_what_it_started() {
         let (interpreter, variables) = python();
         let command = shell("(sleep 30; echo survived) & echo started; wait");
-        let (mut child, output) = start(&command, &interpreter, &variables).unwrap();
-        let mut lines = BufReader::new(output).lines().map(Result::unwrap);
-        assert_eq!(lines.next().as_deref(), Some("started"));
-        drop(child.stdin.take());
-        assert_eq!(lines.next(), None);
-        assert!(!child.wait().unwrap().success());
+        // The kernel closes the tether's input for a process that dies.
+        let die = |mut group: Group| {
+            drop(group.0.stdin.take());
+            assert!(!group.wait().unwrap().success());
+        };
+        for end in [drop, die] as [fn(Group); 2] {
+            let (group, output) = start(&command, &interpreter, &variables).unwrap();
+            let mut lines = BufReader::new(output).lines();
+            assert_eq!(lines.next_line().await.unwrap().as_deref(), Some("started"));
+            end(group);
+            assert_eq!(lines.next_line().await.unwrap(), None);
+        }
     }
 
-    #[test]
-    fn a_failure_keeps_the_end_of_the_output() {
+    #[tokio::test]
+    async fn a_failure_keeps_the_end_of_the_output() {
         let (interpreter, variables) = python();
-        let command = shell("seq 5000; echo the reason >&2; exit 3");
-        let message = run("count", &command, &interpreter, &variables, |_| ()).unwrap_err().to_string();
-        assert!(message.starts_with("cannot count:") && message.ends_with("5000\nthe reason"), "{message}");
-        assert!(message.len() < KEPT_BYTES + 20);
+        let command = shell("seq 50000; echo the reason >&2; exit 3");
+        let message = run("count", &command, &interpreter, &variables, |_| ()).await.unwrap_err().to_string();
+        assert!(message.starts_with("cannot count:") && message.ends_with("50000\nthe reason"), "{message}");
+        assert!(!message.contains("\n1000\n"));
     }
 }

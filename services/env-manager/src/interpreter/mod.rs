@@ -1,5 +1,7 @@
 //! Finds the real CPython behind a name, and says what identifies it.
 
+pub mod choice;
+mod installation;
 mod memory;
 mod pyenv;
 
@@ -11,6 +13,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+pub use self::installation::Installation;
 use crate::{Error, builds::Builds, digest::Digest, error::OnPath, variables::Variables};
 
 const DESCRIBE: &str = include_str!("../../python/describe.py");
@@ -59,6 +62,14 @@ impl Interpreter {
         let interpreter = Self { executable, version, abi, platform, contents: Digest::of([bytes, banner.into()]) };
         memory.keep(&interpreter);
         Ok(interpreter)
+    }
+
+    /// Whether its path still leads to the same interpreter.
+    pub fn is_unchanged(&self, variables: &Variables, builds: &Builds) -> Result<bool, Error> {
+        match Self::find(&self.executable, variables, builds) {
+            Err(Error::Interpreter { .. }) => Ok(false),
+            found => Ok(found? == *self),
+        }
     }
 
     pub fn digest(&self) -> Digest {

@@ -2,12 +2,14 @@
 
 use std::{
     ffi::OsString,
-    fs,
+    fs::{self, File},
+    io::Read,
     path::{Path, PathBuf},
 };
 
 use crate::{
-    Error, error::OnPath, interpreter::Interpreter, job::Progress, staging::Staging, tether, variables::Variables,
+    Error, error::OnPath, flock::Turn, interpreter::Interpreter, job::Progress, staging::Staging, tether,
+    variables::Variables,
 };
 
 const FETCH: &str = include_str!("../../python/fetch_uv.py");
@@ -15,14 +17,27 @@ const FETCH: &str = include_str!("../../python/fetch_uv.py");
 const PIN: &str = include_str!("pinned.txt");
 const OLDEST_VERSION: (u32, u32) = (0, 5);
 
+/// Where uv is to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Host,
+    /// A script that leads to uv, such as pyenv's shim, would find nothing there.
+    Sandbox,
+}
+
 /// The configured uv, or else the one on `PATH`, or else the pinned one in `folder`.
-pub fn find(
+pub async fn find(
+    place: Place,
     configured: Option<&Path>,
     folder: &Path,
     interpreter: &Interpreter,
     variables: &Variables,
     progress: &Progress,
 ) -> Result<PathBuf, Error> {
+    let check = |program: &Path, variables| match place {
+        Place::Host => check(program, variables),
+        Place::Sandbox => check(program, variables).and_then(unwrapped),
+    };
     if let Some(program) = configured {
         return check(program, variables).map_err(|problem| Error::Uv { program: program.to_owned(), problem });
     }
@@ -30,10 +45,11 @@ pub fn find(
     if let Ok(program) = check(Path::new("uv"), variables).or_else(|_| check(&pinned, variables)) {
         return Ok(program);
     }
-    let staging = Staging::begin(folder, || progress.say("Waiting for another process that is installing uv"))?;
+    let on_wait = || progress.say("Waiting for another process that is installing uv");
+    let _turn = Turn::take(folder.join(".lock"), on_wait).await?;
     if check(&pinned, variables).is_err() {
-        progress.say(format!("Installing uv {} into {}", pinned_version(), folder.display()));
-        install(&pinned, &staging, interpreter, variables)?;
+        progress.say(format!("Installing uv {}", pinned_version()));
+        install(&pinned, &Staging::begin(folder)?, interpreter, variables).await?;
     }
     Ok(pinned)
 }
@@ -57,7 +73,24 @@ fn check(program: &Path, variables: &Variables) -> Result<PathBuf, String> {
     }
 }
 
-fn install(target: &Path, staging: &Staging, interpreter: &Interpreter, variables: &Variables) -> Result<(), Error> {
+fn unwrapped(program: PathBuf) -> Result<PathBuf, String> {
+    let mut start = [0; 2];
+    let real =
+        File::open(&program).and_then(|mut file| file.read_exact(&mut start)).and_then(|()| program.canonicalize());
+    let real = real.map_err(|error| format!("it cannot be read: {error}"))?;
+    if &start == b"#!" {
+        Err("it is a script, and a confined build needs the program itself".to_owned())
+    } else {
+        Ok(real)
+    }
+}
+
+async fn install(
+    target: &Path,
+    staging: &Staging,
+    interpreter: &Interpreter,
+    variables: &Variables,
+) -> Result<(), Error> {
     let (requirements, staged) = (staging.path().join("requirements.txt"), staging.path().join("uv"));
     fs::write(&requirements, PIN).on("write", &requirements)?;
     // Unlike our other scripts this one needs `site`, to find pip.
@@ -66,6 +99,6 @@ fn install(target: &Path, staging: &Staging, interpreter: &Interpreter, variable
     // What a killed pip leaves is then swept with the rest.
     let mut variables = variables.clone();
     variables.set("TMPDIR", staging.path());
-    tether::run("install uv, which is not on PATH", &command, interpreter, &variables, |_| ())?;
+    tether::run("install uv, which is not on PATH", &command, interpreter, &variables, |_| ()).await?;
     staging.publish(&staged, target)
 }

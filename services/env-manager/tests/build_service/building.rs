@@ -12,6 +12,7 @@ async fn a_build_has_the_requirements_their_dependencies_and_a_hashed_lock() {
     assert!(host.folder(&build).join("site-packages/beta/__init__.py").is_file());
     let lock = fs::read_to_string(host.folder(&build).join("requirements.lock")).unwrap();
     assert_eq!(lock.matches("--hash=sha256:").count(), 2);
+    assert!(build.operators_own && build.tenant_id.is_empty() && build.default_requirements == ["alpha"]);
     assert_eq!(host.builds(), [build.digest]);
 }
 
@@ -32,7 +33,7 @@ async fn the_digest_follows_the_lock_and_not_the_requirements_or_the_folder() {
     let (first, _) = host.build().await;
     host.config.default_requirements = vec!["Beta".into(), "alpha<2".into()];
     let (same, progress) = host.build().await;
-    assert!(same == first && !progress.contains("Installed"), "{progress}");
+    assert!(same.digest == first.digest && !progress.contains("Installed"), "{progress}");
     assert_eq!(Host::new().build().await.0, first);
 
     host.config.default_requirements = vec!["beta".into()];

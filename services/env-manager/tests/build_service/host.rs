@@ -8,17 +8,20 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
+    time::Duration,
 };
 
 use coilpen_env_manager::{Config, EnvManager};
 use coilpen_proto::{
     Link,
     internal::{
-        Build, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse, build_service_client::BuildServiceClient,
-        ensure_default_build_response::Step,
+        Build, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse, MadeBuild, MakeBuildRequest, MakeBuildResponse,
+        build_service_client::BuildServiceClient, ensure_default_build_response::Step, make_build_request::Basis,
+        make_build_response,
     },
     status::{internal_reason::BUILD_FAILED, reason_of},
 };
+use coilpen_sandbox::{Tier, Wishes};
 use tempfile::TempDir;
 use tonic::{Status, Streaming};
 
@@ -65,13 +68,19 @@ impl Host {
         fs::write(path("pip.conf"), format!("[global]\nno-index = true\nfind-links = {links}\n")).unwrap();
         fs::write(path("uv.toml"), "").unwrap();
         let variables = [("PATH", "bin"), ("HOME", ""), ("PIP_CONFIG_FILE", "pip.conf"), ("UV_CONFIG_FILE", "uv.toml")];
-        let variables = variables.map(|(name, value)| (name, path(value).into())).into();
+        let mut variables = BTreeMap::from(variables.map(|(name, value)| (name, path(value).into())));
+        variables.insert("UV_HTTP_RETRIES", "0".into());
         let config = Config {
             data_dir: path("data"),
             builds_dir: path("builds"),
             python: None,
             uv: None,
             default_requirements: vec!["alpha".into()],
+            other_pythons: Vec::new(),
+            isolation: Wishes { tier: None, minimum_tier: Tier::Landlock, max_landlock_abi: None, sandbox_uid: 65533 },
+            max_running_builds: 4.try_into().unwrap(),
+            build_timeout: Duration::from_secs(600),
+            max_build_bytes: 1 << 30,
         };
         let host = Self { root, config, variables };
         host.add_wheel(&["alpha", "1.0", "beta"]);
@@ -83,9 +92,40 @@ impl Host {
         self.root.path().join(name)
     }
 
+    /// The arguments are those of `write_wheel.py`, after the folder.
     pub fn add_wheel(&self, arguments: &[&str]) {
-        let script = include_str!("write_wheel.py");
-        output_of(Command::new(&*PYTHON).args(["-I", "-S", "-c", script]).arg(self.path("wheels")).args(arguments));
+        write_wheel(&self.path("wheels"), arguments);
+    }
+
+    /// A source archive of version 1.0, whose backend runs `mischief` and then builds an ordinary wheel.
+    pub fn add_sdist(&self, name: &str, mischief: &str, build_requirements: &[&str]) {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/build_service/write_sdist.py");
+        let mut python = Command::new(&*PYTHON);
+        output_of(
+            python
+                .args(["-I", "-S"])
+                .arg(script)
+                .arg(self.path("wheels"))
+                .args([name, mischief])
+                .args(build_requirements),
+        );
+    }
+
+    /// Makes this URL the operator's only index.
+    pub fn use_index(&self, url: &str) {
+        fs::write(self.path("pip.conf"), format!("[global]\nindex-url = {url}\n")).unwrap();
+    }
+
+    pub async fn make(&self, request: MakeBuildRequest) -> Result<MadeBuild, Status> {
+        made(self.start().make_build(request).await?.into_inner()).await
+    }
+
+    /// Checks that the build fails for `reason`, and names no path of the host's. Returns the message.
+    pub async fn refusal(&self, request: MakeBuildRequest, reason: &str) -> String {
+        let status = self.make(request).await.unwrap_err();
+        assert_eq!(reason_of(&status).as_deref(), Some(reason), "{}", status.message());
+        assert!(!status.message().contains(self.root.path().to_str().unwrap()), "{}", status.message());
+        status.message().to_owned()
     }
 
     /// Writes a shell script from another process: a file that this one had open could be busy when it is run.
@@ -123,7 +163,69 @@ impl Host {
     pub fn builds(&self) -> Vec<String> {
         let entries = fs::read_dir(&self.config.builds_dir).unwrap();
         let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-        names.filter(|name| name != ".lock" && name != ".notes").collect()
+        names.filter(|name| !name.starts_with(".lock") && name != ".notes").collect()
+    }
+}
+
+pub fn write_wheel(folder: &Path, arguments: &[&str]) {
+    fs::create_dir_all(folder).unwrap();
+    let script = include_str!("write_wheel.py");
+    output_of(Command::new(&*PYTHON).args(["-I", "-S", "-c", script]).arg(folder).args(arguments));
+}
+
+pub fn request(requirements: &[&str]) -> MakeBuildRequest {
+    let requirements = requirements.iter().map(ToString::to_string).collect();
+    MakeBuildRequest { tenant_id: "acme".into(), requirements, ..MakeBuildRequest::default() }
+}
+
+pub fn from_source(requirements: &[&str]) -> MakeBuildRequest {
+    MakeBuildRequest { allow_source_builds: true, ..request(requirements) }
+}
+
+pub fn from_lock(lock: &str) -> MakeBuildRequest {
+    MakeBuildRequest { basis: Some(Basis::ExactLock(lock.into())), ..request(&[]) }
+}
+
+pub async fn made(mut steps: Streaming<MakeBuildResponse>) -> Result<MadeBuild, Status> {
+    loop {
+        match steps.message().await?.unwrap().step.unwrap() {
+            make_build_response::Step::Progress(line) => {
+                assert!(!line.contains("://") && !line.contains(" /"), "{line}")
+            }
+            make_build_response::Step::Made(made) => return Ok(made),
+        }
+    }
+}
+
+/// Reads a build's progress as far as a line with these words.
+pub async fn hear(steps: &mut Streaming<MakeBuildResponse>, words: &str) {
+    while !format!("{:?}", steps.message().await.unwrap().unwrap()).contains(words) {}
+}
+
+pub async fn eventually(condition: impl Fn() -> bool) {
+    let wait = async {
+        while !condition() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(120), wait).await.unwrap();
+}
+
+pub trait Made {
+    fn described(&self) -> &Build;
+
+    fn digest(&self) -> String {
+        self.described().digest.clone()
+    }
+
+    fn packages(&self) -> Vec<String> {
+        packages(self.described())
+    }
+}
+
+impl Made for MadeBuild {
+    fn described(&self) -> &Build {
+        self.build.as_ref().unwrap()
     }
 }
 

@@ -1,6 +1,11 @@
 use std::{fs, io::Write, os::unix::fs::symlink, path::PathBuf, process::Command};
 
-use crate::host::{Host, PYTHON, output_of};
+use coilpen_proto::{
+    internal::{GetBuildRequest, GetLockRequest, ListPythonsRequest, MakeBuildRequest},
+    status::reason_of,
+};
+
+use crate::host::{Host, Made, PYTHON, output_of, request};
 
 fn bare_host() -> Host {
     let mut host = Host::new();
@@ -85,4 +90,42 @@ async fn an_unfit_interpreter_is_refused_with_the_cause_and_the_fix() {
         let message = host.failure().await;
         assert!(message.contains(problem) && message.contains("CPython 3.9 or later"), "{message}");
     }
+}
+
+#[tokio::test]
+async fn a_build_is_not_found_once_its_interpreter_changes_or_goes_but_its_lock_is() {
+    let mut host = bare_host();
+    let executable = install_python(&host, "own");
+    host.config.python = Some(executable.clone());
+    let made = host.make(request(&["beta"])).await.unwrap();
+    let get =
+        async || host.start().get_build(GetBuildRequest { digest: made.digest() }).await.map_err(|it| reason_of(&it));
+    get().await.unwrap();
+    for change in ["echo patched >> \"$0\"", "rm \"$0\""] {
+        output_of(Command::new("sh").args(["-c", change]).arg(&executable));
+        assert_eq!(get().await.unwrap_err().as_deref(), Some("BUILD_NOT_FOUND"));
+    }
+    let answer = host.start().get_lock(GetLockRequest { digest: made.digest() }).await.unwrap();
+    assert_eq!(answer.into_inner().lock, made.lock);
+}
+
+#[tokio::test]
+async fn an_environment_chooses_among_the_listed_interpreters_and_those_that_uv_finds() {
+    let mut host = bare_host();
+    let (real, own) = (host.build().await.0.python_version, install_python(&host, "own"));
+    // One Python is all that a test can count on, so the others are launchers that give it another version.
+    let launcher = |version: &str| {
+        let body = format!("{own:?} \"$@\" | /bin/sed 's/\"version\": \"{real}\"/\"version\": \"{version}\"/'");
+        host.add_program(version, &body)
+    };
+    let (default, listed) = (launcher("3.98.1"), launcher("3.99.2"));
+    (host.config.python, host.config.other_pythons) = (Some(default), vec![host.path("absent"), listed]);
+    let versions = host.start().list_pythons(ListPythonsRequest {}).await.unwrap().into_inner().versions;
+    assert_eq!(versions, ["3.98.1", "3.99.2", &real]);
+
+    let asking = |version: &str| MakeBuildRequest { python_version: version.into(), ..request(&[]) };
+    for (wanted, chosen) in [("", "3.98.1"), ("3.99", "3.99.2"), (&real, &real)] {
+        assert_eq!(host.make(asking(wanted)).await.unwrap().described().python_version, chosen);
+    }
+    assert!(host.refusal(asking("3.97"), "PYTHON_NOT_INSTALLED").await.contains("3.98.1, 3.99.2"));
 }

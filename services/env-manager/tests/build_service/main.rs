@@ -3,9 +3,16 @@
 #![allow(clippy::unwrap_used)]
 
 mod building;
+mod collecting;
 mod fetching;
 mod host;
+mod hostile;
+mod index;
 mod interpreters;
+mod making;
 mod modules;
+mod private_indexes;
 mod sharing;
+mod source_builds;
+mod stopping;
 mod uv;

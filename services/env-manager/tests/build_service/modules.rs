@@ -1,25 +1,18 @@
-use std::{fs, process::Command};
+use std::process::Command;
 
-use coilpen_proto::internal::{Build, GetBuildRequest};
+use coilpen_proto::internal::Build;
 
-use crate::host::{Host, PYTHON, output_of};
+use crate::host::{Host, PYTHON, output_of, request};
 
 fn has(build: &Build, name: &str) -> bool {
     build.modules.iter().any(|module| module == name)
 }
 
-/// An empty build that is given these files, as if a release that listed no modules had made it.
-async fn older_build_with(files: &[(&str, &str)]) -> (Host, Build) {
-    let mut host = Host::new();
-    host.config.default_requirements.clear();
-    let (build, _) = host.build().await;
-    for (name, text) in files {
-        let path = host.folder(&build).join("site-packages").join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    fs::remove_dir_all(host.path("builds/.notes")).unwrap();
-    (host, build)
+/// A build of one wheel that has these files, and no `.pth` file of its own.
+async fn build_with(files: &[&str]) -> Build {
+    let host = Host::new();
+    host.add_wheel(&[&["plain", "1", "+plain.pth="], files].concat());
+    host.make(request(&["plain"])).await.unwrap().build.unwrap()
 }
 
 #[tokio::test]
@@ -33,35 +26,31 @@ async fn a_build_names_its_packages_and_the_standard_library_and_admits_to_pth_f
 }
 
 #[tokio::test]
-async fn a_build_already_on_disk_gets_every_kind_of_module() {
-    let (host, build) = older_build_with(&[
-        ("single.py", "raise SystemExit"),
-        ("compiled.pyc", ""),
-        ("native.abi3.so", ""),
-        ("foreign.cpython-27-sparc.so", ""),
-        ("namespace/part/__init__.py", ""),
-        ("vendor/lib/added.py", ""),
-        ("paths.pth", "# import nothing\n\nvendor/lib\nabsent\neggs.zip\n"),
-        ("notes.txt", ""),
-        ("single-1.0.dist-info/METADATA", ""),
+async fn every_kind_of_module_is_found() {
+    let scratch = tempfile::tempdir().unwrap();
+    let archive = scratch.path().join("eggs.zip");
+    let zip = "import sys, zipfile; zipfile.ZipFile(sys.argv[1], 'w').writestr('zipped/__init__.py', '')";
+    output_of(Command::new(&*PYTHON).args(["-c", zip]).arg(&archive));
+    let listed = build_with(&[
+        "+single.py=raise SystemExit",
+        "+compiled.pyc=",
+        "+native.abi3.so=",
+        "+foreign.cpython-27-sparc.so=",
+        "+namespace/part/__init__.py=",
+        "+vendor/lib/added.py=",
+        "+paths.pth=# import nothing\n\nvendor/lib\nabsent\neggs.zip\n",
+        "+notes.txt=",
+        &format!("+eggs.zip=@{}", archive.display()),
     ])
     .await;
-    let zip = "import sys, zipfile; zipfile.ZipFile(sys.argv[1], 'w').writestr('zipped/__init__.py', '')";
-    output_of(Command::new(&*PYTHON).args(["-c", zip]).arg(host.folder(&build).join("site-packages/eggs.zip")));
-
-    let answer = host.start().get_build(GetBuildRequest { digest: build.digest.clone() }).await.unwrap();
-    let listed = answer.into_inner().build.unwrap();
-    let added: Vec<_> = listed.modules.iter().filter(|name| !has(&build, name)).collect();
+    let plain = build_with(&[]).await;
+    let added: Vec<_> = listed.modules.iter().filter(|name| !has(&plain, name) && *name != "__pycache__").collect();
     assert_eq!(added, ["added", "compiled", "namespace", "native", "single", "vendor", "zipped"]);
     assert!(!listed.modules_are_incomplete);
-
-    fs::remove_file(host.folder(&build).join("site-packages/single.py")).unwrap();
-    assert_eq!(host.build().await.0, listed, "a later start does not search again");
 }
 
 #[tokio::test]
 async fn a_pth_file_that_leads_out_of_the_build_is_not_followed() {
-    let (host, _) = older_build_with(&[("out.pth", "../../..\n")]).await;
-    let (build, _) = host.build().await;
-    assert!(build.modules_are_incomplete && !has(&build, "wheels"));
+    let build = build_with(&["+out.pth=../../../..\n"]).await;
+    assert!(build.modules_are_incomplete && has(&build, "plain") && !has(&build, "builds"));
 }

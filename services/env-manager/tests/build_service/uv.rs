@@ -1,6 +1,6 @@
 use std::fs;
 
-use crate::host::{Host, packages};
+use crate::host::{Host, UV_WHEELS, from_source, packages};
 
 #[tokio::test]
 async fn the_pinned_uv_is_installed_once_when_the_one_on_path_is_too_old() {
@@ -51,4 +51,14 @@ async fn a_broken_pip_configuration_is_named() {
     fs::write(host.path("pip.conf"), "no section").unwrap();
     let message = host.failure().await;
     assert!(message.contains("cannot read pip's configuration") && message.contains("pip.conf"), "{message}");
+}
+
+#[tokio::test]
+async fn a_shim_for_uv_serves_on_the_host_and_the_pinned_one_in_a_sandbox() {
+    let host = Host::new();
+    host.add_program("bin/uv", &format!("exec {}/uv \"$@\"", UV_WHEELS.display()));
+    host.build().await;
+    assert!(!host.path("data/uv").exists());
+    host.make(from_source(&["beta"])).await.unwrap();
+    assert!(host.path("data/uv").exists());
 }

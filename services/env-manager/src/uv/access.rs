@@ -43,13 +43,14 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn discover(interpreter: &Interpreter, variables: &Variables) -> Result<Self, Error> {
+    pub async fn discover(interpreter: &Interpreter, variables: &Variables) -> Result<Self, Error> {
         let mut pip = Pip::default();
         tether::run("read pip's configuration", &interpreter.script(PIP_SETTINGS), interpreter, variables, |line| {
             if let Ok(settings) = serde_json::from_str(line) {
                 pip = settings;
             }
-        })?;
+        })
+        .await?;
         Ok(Self::merge(&pip, &keys_in_uv_files(variables), variables))
     }
 
