@@ -3,6 +3,7 @@
 mod admin;
 mod cli;
 mod doctor;
+mod env;
 mod lint;
 mod listener;
 mod run;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         Command::Run(args) => return run::main(*args),
         Command::Lint(args) => return lint::main(*args),
         Command::Doctor(settings) => return doctor::main(&settings),
+        Command::Env(command) => return command.main(),
         Command::Tenant(command) => return command.main(),
         Command::Token(command) => return command.main(),
         Command::Serve(args) => block_on(serve::all(args)),

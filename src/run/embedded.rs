@@ -1,4 +1,4 @@
-//! A server inside this process, for one run. It opens no port.
+//! A server inside this process, for one command. It opens no port.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -51,10 +51,11 @@ impl Server {
     /// It is the operator's, unless the settings give a token.
     pub fn client(&self, settings: &settings::Client) -> anyhow::Result<Client> {
         let from_file = || text_file::read(settings.token_file.as_ref().unwrap_or(&self.token_file));
-        Client::new(
-            Link::in_process(self.services.gateway.routes()),
-            &settings.token.clone().map_or_else(from_file, Ok)?,
-        )
+        Client::new(self.link(), &settings.token.clone().map_or_else(from_file, Ok)?)
+    }
+
+    pub fn link(&self) -> Link {
+        Link::in_process(self.services.gateway.routes())
     }
 
     pub async fn stop(self) {

@@ -60,7 +60,8 @@ impl Pipeline {
             .await
     }
 
-    async fn scan_and_log(self: Arc<Self>, submission: Submission) -> Result<v1::PreflightResponse, CallError> {
+    async fn scan_and_log(self: Arc<Self>, mut submission: Submission) -> Result<v1::PreflightResponse, CallError> {
+        self.resolve(&mut submission).await?;
         let Submission { caller, admitted } = submission;
         let Scanned { scan, target, decisions, refusal } = self.scan(&caller, &admitted).await?;
         let (labels, code_sha256) = (&admitted.labels, &admitted.code_sha256);
@@ -87,7 +88,8 @@ impl Pipeline {
         if skip_rules && !caller.rules.allow_unsafe_mode {
             return Err(CallError::NotGranted("safe_mode=false needs allow_unsafe_mode in the tenant's grant".into()));
         }
-        let target = self.readiness.target(self.config.peer_patience).await?;
+        let mut target = self.readiness.target(self.config.peer_patience).await?;
+        target.build = admitted.named_build.clone().unwrap_or(target.build);
         let (code, libraries) = (request.code.clone(), request.libraries.clone());
         let disabled_rules = caller.rules.disabled.clone();
         let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules }).await?;

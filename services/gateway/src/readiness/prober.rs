@@ -68,7 +68,9 @@ impl Prober {
             Some(build) => Arc::clone(build),
             None => {
                 let build = self.env_manager.default_build(|| pipeline.readiness.note_progress()).await;
-                Arc::clone(self.build.insert(Arc::new(build.map_err(|fault| setback("env-manager", fault))?)))
+                let build = Arc::new(build.map_err(|fault| setback("env-manager", fault))?);
+                pipeline.environments.set_default(&build);
+                Arc::clone(self.build.insert(build))
             }
         };
 
