@@ -1,5 +1,7 @@
 //! Confined programs, on both tiers.
 
+#![allow(clippy::unwrap_used)]
+
 use std::{
     fs,
     io::{Read, Write},

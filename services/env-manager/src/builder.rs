@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Error, Fault,
-    builds::{Builds, DEFAULT_NOTE, Held, LOCK, MANIFEST_VERSION, Manifest, SITE_PACKAGES},
+    builds::{Builds, DEFAULT_NOTE, Held, INSTALL_TURN, LOCK, MANIFEST_VERSION, Manifest, SITE_PACKAGES},
     bytecode,
     caches::{Cache, Caches},
     confinement::Confiner,
@@ -134,7 +134,7 @@ impl Builder {
         let parts = [LAYOUT.to_owned(), lock.to_string(), interpreter.digest().to_string()];
         let digest = Digest::of(parts.into_iter().chain(order.owner().map(|owner| owner.to_string())));
         let on_wait = || progress.say("Waiting for another build of the same versions");
-        let _turn = Turn::take(self.builds.root().join(format!(".lock-{digest}")), on_wait).await?;
+        let _turn = Turn::take(self.builds.root().join(format!("{INSTALL_TURN}{digest}")), on_wait).await?;
         if let Some(build) = self.builds.hold(&digest)? {
             progress.say(format!("The build {digest:.12} already has these versions"));
             build.touch()?;

@@ -25,7 +25,7 @@ use crate::{
     Error, Fault,
     digest::Digest,
     error::OnPath,
-    flock::Flock,
+    flock::{Flock, Turn},
     interpreter::Interpreter,
     lock::Package,
     modules::Modules,
@@ -39,6 +39,7 @@ pub const MANIFEST: &str = "manifest.json";
 pub const MANIFEST_VERSION: u32 = 1;
 /// The kind of note that names a `default` build. Each configuration that has used the folder has one.
 pub const DEFAULT_NOTE: &str = "default";
+pub const INSTALL_TURN: &str = ".lock-";
 const NOTES: &str = ".notes";
 
 /// What a build says about itself. It names no path in the data folder, which may move.
@@ -149,7 +150,12 @@ impl Builds {
         staging::sweep(&self.root)?;
         let mut removed = Vec::new();
         for entry in fs::read_dir(&self.root).on("list", &self.root)?.flatten() {
-            let Ok(digest) = Digest::try_from(entry.file_name().to_string_lossy().into_owned()) else { continue };
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with(INSTALL_TURN) {
+                // A turn that is free has lost its owner, and giving it up removes its file.
+                Turn::try_take(&entry.path())?;
+            }
+            let Ok(digest) = Digest::try_from(name) else { continue };
             let is_unwanted = |flock: &Flock| flock.age() >= min_age && !self.is_default(&digest);
             if !keep.contains(&digest) && staging::discard_if(&entry.path(), is_unwanted)? {
                 removed.push(digest);

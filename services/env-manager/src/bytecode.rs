@@ -28,5 +28,5 @@ pub async fn compile(
             Step { command, folder: staging.step_folder()?, writable: vec![site_packages.into()], ..Step::default() };
         confinement.run("compile bytecode", step, |_| ()).await
     };
-    try_join_all((0..shares).map(|share| compile_share(share))).await.map(drop)
+    try_join_all((0..shares).map(compile_share)).await.map(drop)
 }

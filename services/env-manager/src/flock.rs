@@ -80,14 +80,19 @@ impl Turn {
         path.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).on("create", folder))?;
         loop {
             File::options().create(true).append(true).open(&path).on("open", &path)?;
-            if let Some(flock) = Flock::try_exclusive(&path).on("lock", &path)? {
-                return Ok(Self { path, _flock: flock });
+            if let Some(turn) = Self::try_take(&path)? {
+                return Ok(turn);
             }
             if let Some(on_wait) = on_wait.take() {
                 on_wait();
             }
             tokio::time::sleep(POLL).await;
         }
+    }
+
+    /// `None` if another has it, or its file is not there.
+    pub fn try_take(path: &Path) -> Result<Option<Self>, Error> {
+        Ok(Flock::try_exclusive(path).on("lock", path)?.map(|flock| Self { path: path.to_owned(), _flock: flock }))
     }
 }
 

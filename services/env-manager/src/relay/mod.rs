@@ -80,7 +80,7 @@ impl Relay {
                     tracing::debug!(%error, "a build's connection broke");
                 }
             };
-            ReceiverStream::new(connections).for_each_concurrent(MOST_CONNECTIONS, |it| serve_one(it)).await;
+            ReceiverStream::new(connections).for_each_concurrent(MOST_CONNECTIONS, serve_one).await;
             std::future::pending().await
         };
         let outcome = tokio::select! { outcome = step => outcome, never = serve => never };

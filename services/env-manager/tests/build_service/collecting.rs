@@ -48,8 +48,10 @@ async fn a_killed_builds_remains_go_and_a_running_ones_stay() {
     }
     let owner = File::open(host.path("builds/.staging-running")).unwrap();
     owner.lock().unwrap();
+    fs::write(host.path("builds/.lock-killed"), "").unwrap();
     collect(&host, &[], 0).await;
     assert_eq!(host.builds(), [".staging-running"]);
+    assert!(!host.path("builds/.lock-killed").exists());
 }
 
 #[tokio::test]
