@@ -8,12 +8,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use coilpen_sandbox::remove_tree;
 use uuid::Uuid;
 
-use crate::{
-    error::{OnPath, Result, blocking},
-    removal::remove_tree,
-};
+use crate::error::{OnPath, Result, blocking};
 
 pub(crate) struct Boot {
     id: String,

@@ -15,7 +15,6 @@ mod memory;
 mod outcome;
 mod output;
 mod registry;
-mod removal;
 mod report;
 mod run;
 mod runtime_files;

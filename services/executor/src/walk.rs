@@ -12,7 +12,7 @@ use rustix::{
     path::Arg,
 };
 
-use crate::removal::reclaim;
+use coilpen_sandbox::reclaim;
 
 /// Each level holds a descriptor and a stack frame.
 pub(crate) const DEEPEST: usize = 200;

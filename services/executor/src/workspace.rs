@@ -17,7 +17,7 @@ use std::{
 };
 
 use coilpen_proto::v1::Context;
-use coilpen_sandbox::{Host, Identity, Tier, Workspace, WorkspaceAccess};
+use coilpen_sandbox::{Host, Identity, Tier, Workspace, WorkspaceAccess, reclaim, remove_tree};
 use hmac::{Hmac, KeyInit, Mac};
 use rustix::{
     fs::{AtFlags, CWD, Gid, Mode, Uid, chownat, fstat, mkdirat, renameat},
@@ -29,7 +29,6 @@ use uuid::Uuid;
 
 use crate::{
     error::{Error, OnPath, Result},
-    removal::{reclaim, remove_tree},
     walk::walk,
 };
 
@@ -179,7 +178,7 @@ impl Prepared {
     /// Removes what is not to last. Its sandbox must be dead.
     pub async fn release(self) {
         let Some(folder) = self.throwaway else { return };
-        if let Err(error) = crate::error::blocking(move || remove_tree(&folder)).await {
+        if let Err(error) = crate::error::blocking(move || remove_tree(&folder).on("remove", &folder)).await {
             tracing::warn!(%error, "a throwaway workspace was left until the next start");
         }
     }

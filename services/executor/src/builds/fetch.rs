@@ -15,6 +15,7 @@ use coilpen_proto::{
     Link,
     internal::{FetchBuildRequest, FetchBuildResponse, build_service_client::BuildServiceClient},
 };
+use coilpen_sandbox::remove_tree;
 use futures_util::{Stream, StreamExt, stream};
 use sha2::{Digest, Sha256};
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -22,7 +23,6 @@ use tonic::Status;
 
 use crate::{
     error::{OnPath, Result, blocking},
-    removal::remove_tree,
     runtime_files::share,
 };
 
@@ -84,7 +84,7 @@ fn unpack(archive: impl io::Read, builds_dir: &Path, digest: &str) -> Result<Fil
         return Ok(lock);
     }
     if staging.exists() {
-        remove_tree(&staging)?;
+        remove_tree(&staging).on("remove", &staging)?;
     }
     fs::create_dir(&staging).on("create", &staging)?;
 
@@ -92,7 +92,7 @@ fn unpack(archive: impl io::Read, builds_dir: &Path, digest: &str) -> Result<Fil
     // The verdict on the archive comes at the end of the stream, after tar has seen all that it wants.
     let unpacked = archive.unpack(&staging).and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink()));
     if let Err(error) = unpacked {
-        remove_tree(&staging)?;
+        remove_tree(&staging).on("remove", &staging)?;
         return Err(error).on("unpack a build into", &staging);
     }
     share(&staging)?;
@@ -120,7 +120,7 @@ pub(super) fn prune(builds_dir: &Path, kept_for: Duration) -> Result<()> {
             fs::rename(&folder, &aside).on("set aside", &folder)?;
         }
         if aside.exists() {
-            remove_tree(&aside)?;
+            remove_tree(&aside).on("remove", &aside)?;
         }
         fs::remove_file(entry.path()).on("remove", entry.path())?;
     }

@@ -11,10 +11,8 @@ use rustix::{
     io::Errno,
 };
 
-use crate::error::{OnPath, Result};
-
 /// Opens a folder without following a link, and gives its owner back any access that code has taken away.
-pub(crate) fn reclaim(parent: impl std::os::fd::AsFd, name: impl rustix::path::Arg) -> rustix::io::Result<OwnedFd> {
+pub fn reclaim(parent: impl std::os::fd::AsFd, name: impl rustix::path::Arg) -> rustix::io::Result<OwnedFd> {
     let folder =
         openat(parent, name, OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
     let mode = Mode::from_raw_mode(rustix::fs::fstat(&folder)?.st_mode);
@@ -29,22 +27,19 @@ pub(crate) fn reclaim(parent: impl std::os::fd::AsFd, name: impl rustix::path::A
 ///
 /// Code can nest folders deeper than any stack or table of descriptors. So this never descends: it lifts each folder
 /// that it finds up to `root`, and empties it there.
-pub(crate) fn remove_tree(root: &Path) -> Result<()> {
-    let remove = || {
-        let top = reclaim(CWD, root)?;
-        let mut waiting = remove_files(&top)?;
-        let mut serial = 0_u64;
-        while let Some(name) = waiting.pop() {
-            let folder = reclaim(&top, &name)?;
-            for inner in remove_files(&folder)? {
-                reclaim(&folder, &inner)?;
-                waiting.push(lift(&folder, &inner, &top, &mut serial)?);
-            }
-            unlinkat(&top, &name, AtFlags::REMOVEDIR)?;
+pub fn remove_tree(root: &Path) -> rustix::io::Result<()> {
+    let top = reclaim(CWD, root)?;
+    let mut waiting = remove_files(&top)?;
+    let mut serial = 0_u64;
+    while let Some(name) = waiting.pop() {
+        let folder = reclaim(&top, &name)?;
+        for inner in remove_files(&folder)? {
+            reclaim(&folder, &inner)?;
+            waiting.push(lift(&folder, &inner, &top, &mut serial)?);
         }
-        unlinkat(CWD, root, AtFlags::REMOVEDIR)
-    };
-    remove().on("remove", root)
+        unlinkat(&top, &name, AtFlags::REMOVEDIR)?;
+    }
+    unlinkat(CWD, root, AtFlags::REMOVEDIR)
 }
 
 /// Removes all that is not a folder, and returns the names of the folders.
