@@ -19,6 +19,7 @@ use crate::{
         client::{Client, retry},
         exit, source,
     },
+    say,
     services::AllInOneSettings,
     settings,
 };
@@ -47,6 +48,10 @@ pub fn main(args: Args) -> ExitCode {
 
 async fn lint_all(args: &Args) -> anyhow::Result<u8> {
     let client = match &args.client.server {
+        None if args.environment.is_some() => {
+            say("--environment needs --server: only a server knows what an environment has");
+            return Ok(EXIT_USAGE);
+        }
         Some(server) => Some(Client::remote(server, &args.client, &args.services).await?),
         None => None,
     };

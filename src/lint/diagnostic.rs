@@ -17,7 +17,7 @@ pub fn all(name: &str, code: &str, verdict: &PreflightResponse) -> String {
 }
 
 fn one(name: &str, code: &str, violation: &SafetyGuidance) -> String {
-    let SafetyGuidance { blocked_rule, reason, matched_code, matched_line, next_steps, .. } = violation;
+    let SafetyGuidance { blocked_rule, reason, matched_line, next_steps, .. } = violation;
     let column = usize::try_from(violation.matched_column).unwrap_or(0).max(1);
     let mut text = format!("{name}:{matched_line}:{column}: error[{blocked_rule}]: {}\n", printable(reason.chars()));
 
@@ -25,17 +25,14 @@ fn one(name: &str, code: &str, violation: &SafetyGuidance) -> String {
     if let Some(line) = usize::try_from(matched_line - 1).ok().and_then(|index| code.split('\n').nth(index)) {
         let skipped = (column - 1).saturating_sub(AROUND);
         let shown = printable(line.chars().skip(skipped).take(2 * AROUND));
-        let rest: String = line.chars().skip(column - 1).take(AROUND).collect();
-        // A syntax error's match is its whole line, and only the column says where.
-        let matched = matched_code.chars().zip(rest.chars()).take_while(|(ours, theirs)| ours == theirs).count();
-        let marks = format!("{}{}", " ".repeat(column - 1 - skipped), "^".repeat(matched.max(1)));
-        text += &format!("{matched_line} | {shown}\n{margin} | {marks}\n");
+        let mark = " ".repeat(column - 1 - skipped) + "^";
+        text += &format!("{matched_line} | {shown}\n{margin} | {mark}\n");
     }
     text.extend(next_steps.iter().map(|step| format!("{margin} = help: {}\n", printable(step.chars()))));
     text + "\n"
 }
 
-/// A script must not be able to drive the terminal of whoever lints it. One column for each keeps the marks aligned.
+/// A script must not be able to drive the terminal of whoever lints it. One column for each keeps the mark in place.
 fn printable(characters: impl Iterator<Item = char>) -> String {
     characters.map(|character| if character.is_control() { ' ' } else { character }).collect()
 }
@@ -45,7 +42,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_marks_stand_under_the_match_and_no_control_character_is_printed() {
+    fn the_mark_stands_under_the_match_and_no_control_character_is_printed() {
         let violation = SafetyGuidance {
             blocked_rule: "rule".into(),
             reason: "why".into(),
@@ -55,7 +52,7 @@ mod tests {
             next_steps: vec!["instead".into()],
             ..SafetyGuidance::default()
         };
-        let expected = "a.py:2:6: error[rule]: why\n2 |  é = eval(x) #  [2J\n  |      ^^^^^^^\n  = help: instead\n\n";
+        let expected = "a.py:2:6: error[rule]: why\n2 |  é = eval(x) #  [2J\n  |      ^\n  = help: instead\n\n";
         assert_eq!(one("a.py", "if 1:\n\té = eval(x) # \x1b[2J\n", &violation), expected);
     }
 }

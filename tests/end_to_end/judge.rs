@@ -126,6 +126,15 @@ async fn code_does_not_run_while_the_judge_is_slow_rate_limited_malformed_or_dow
 }
 
 #[tokio::test]
+async fn a_repeated_request_is_not_judged_again() {
+    let (home, endpoint) = (Home::new(), ChatEndpoint::start().await);
+    let (_server, client) = judged(&home, &endpoint, &[]).await;
+    let keyed = ExecuteRequest { request_id: "once".into(), ..request("result = 1") };
+    let first = client.execute(keyed.clone()).await;
+    assert_eq!((client.execute(keyed).await, endpoint.questions().len()), (first, 1));
+}
+
+#[tokio::test]
 async fn a_passing_rate_limit_is_waited_out() {
     let (home, endpoint) = (Home::new(), ChatEndpoint::start().await);
     let (_server, client) = judged(&home, &endpoint, &[]).await;

@@ -7,15 +7,17 @@ use coilpen_proto::{
     v1::{Cause, Error, ExecuteRequest, Failure, Outcome, SafetyGuidance, Stage, Status},
 };
 use coilpen_store::{Decision, Guard, Record, StoreError, Stream, Verdict};
+use tokio::time::Instant;
 
 use super::{Pipeline, endings};
-use crate::{present, stored::Withheld};
+use crate::{backoff::Backoff, peers::Fault, present, stored::Withheld};
 
 const OUTAGE_RULE: &str = "safety_judge_unavailable";
 const FOR_THE_OPERATOR: &str =
     "If this lasts, the operator can check the judge's settings and `judge_error` in the log.";
 const DO_NOT_RETRY: &str =
     "The code ran, and its output is withheld. Do not retry: its side effects may have happened.";
+const NEVER_BEGAN: &str = "The code failed before it began, and the error is withheld. It can be sent again.";
 
 /// The judge's word, or the lack of it.
 pub(super) enum Ruling {
@@ -44,14 +46,15 @@ impl Ruling {
 
     /// What callers are shown in place of an outcome that is not let through.
     pub(super) fn withheld(self, real: &Finished) -> Option<Withheld> {
-        let denied = matches!(self, Self::Denied(_));
-        let mut guidance =
-            self.guidance(|| ("The safety judge is unavailable, so it could not review the output.", DO_NOT_RETRY))?;
-        if denied {
-            guidance.next_steps.insert(0, DO_NOT_RETRY.into());
-        }
         // That it ran, and how far, is still told: a retry depends on it.
         let outcome = real.failure.as_ref().map_or(Outcome::Completed, Failure::outcome);
+        let on_retrying = if outcome == Outcome::NotStarted { NEVER_BEGAN } else { DO_NOT_RETRY };
+        let denied = matches!(self, Self::Denied(_));
+        let mut guidance =
+            self.guidance(|| ("The safety judge is unavailable, so it could not review the output.", on_retrying))?;
+        if denied {
+            guidance.next_steps.insert(0, on_retrying.into());
+        }
         let shown = Finished {
             end_time: real.end_time,
             metrics: real.metrics.clone(),
@@ -156,12 +159,19 @@ impl Pipeline {
         Ok(self.ask_judge(JudgeRequest { code, output: Some(dossier.0) }).await)
     }
 
+    /// Judging has no effects, so a policy service that is restarting is waited for.
     async fn ask_judge(&self, request: JudgeRequest) -> Ruling {
-        match self.policy.judge(request).await {
-            Ok(verdict) => verdict.denial.map_or(Ruling::Allowed, Ruling::Denied),
-            Err(fault) => {
-                tracing::warn!(judge_error = %fault, "failing closed, as the safety judge gave no verdict");
-                Ruling::Outage
+        let (began, mut backoff) = (Instant::now(), Backoff::brief());
+        loop {
+            match self.policy.judge(request.clone()).await {
+                Ok(verdict) => return verdict.denial.map_or(Ruling::Allowed, Ruling::Denied),
+                Err(Fault::NotSent(_) | Fault::Broken(_)) if began.elapsed() < self.config.peer_patience => {
+                    backoff.pause().await;
+                }
+                Err(fault) => {
+                    tracing::warn!(judge_error = %fault, "failing closed, as the safety judge gave no verdict");
+                    return Ruling::Outage;
+                }
             }
         }
     }

@@ -42,7 +42,8 @@ pub(super) fn ending(missing: &[(&str, i32)], environment: &str) -> Option<Finis
         let place = if line == 0 { "in `libraries`".to_owned() } else { format!("line {line}") };
         let remedy = match package_for(module) {
             Some(package) => format!("Add it to a named environment, or create one with the package {package}."),
-            None => "Check the name, and add its package to a named environment.".to_owned(),
+            None => "Check the name, and add its package to a named environment. Workspace files cannot be imported."
+                .to_owned(),
         };
         format!("The environment {environment:?} has no module {module} ({place}). {remedy}")
     });

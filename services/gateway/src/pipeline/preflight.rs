@@ -36,6 +36,12 @@ impl Pipeline {
         let mut scanned = self.scan(caller, admitted).await?;
         // Last, as it is by far the slowest, and costs money.
         if scanned.refusal.is_none() && scanned.scan.judge_request {
+            // A repeat has its answer stored. The refusal sends the call to it.
+            if let Some(id) = &admitted.request_id
+                && self.store.by_request_id(caller.tenant(), id).await?.is_some()
+            {
+                return Err(CallError::RequestIdReused);
+            }
             let ruling = self.shutdown.grace_over.run_until_cancelled(self.judge_request(&admitted.request)).await;
             let ruling = ruling.ok_or(CallError::Draining)?;
             scanned.decisions.push(ruling.decision(Guard::Judge));
