@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use pep508_rs::{Requirement, VerbatimUrl};
 
-use crate::text_file;
+use crate::{say, text_file};
 
 /// Ends a cycle of includes.
 const MAX_DEPTH: usize = 16;
@@ -24,7 +24,11 @@ fn read(path: &Path, depth: usize, requirements: &mut Vec<String>) -> anyhow::Re
         "{} is not text, or is UTF-16 with no byte-order mark; save it as UTF-8",
         path.display()
     );
-    for (number, line) in logical_lines(&text) {
+    let lines = logical_lines(&text);
+    if lines.is_empty() {
+        say(format_args!("{} lists no packages", path.display()));
+    }
+    for (number, line) in lines {
         let outcome = match included(&line) {
             Some(_) if depth == MAX_DEPTH => Err(anyhow::anyhow!("the files include each other without end")),
             Some(file) => read(&path.with_file_name("").join(file), depth + 1, requirements),

@@ -8,12 +8,12 @@ use crate::harness::{Home, Server, assert_failed};
 const BIRCH: &str = "import birch\nresult = birch.VERSION";
 
 /// A server that preloads, with the environments `awkward` and `calm`.
-async fn serve(home: &Home, tier: &str, package: &str) -> (Server, Client) {
-    let _index = Index::start(home).await;
+async fn serve(home: &Home, tier: &str, package: &str) -> (Index, Server, Client) {
+    let index = Index::start(home).await;
     let (server, client) = Server::small(home, &["--preload", "libraries", "--isolation-tier", tier]).await;
     create(&client, "awkward", &[package, "birch"]).await.unwrap();
     create(&client, "calm", &["birch"]).await.unwrap();
-    (server, client)
+    (index, server, client)
 }
 
 async fn assert_others_are_unharmed(client: &Client) {
@@ -34,7 +34,7 @@ on_both_tiers!(
 
 async fn an_import_that_hangs_is_its_runs_timeout(tier: &str) {
     let home = Home::new();
-    let (_server, client) = serve(&home, tier, "hangs").await;
+    let (_index, _server, client) = serve(&home, tier, "hangs").await;
     for _ in 0..2 {
         assert_failed(&client.execute(briefly("import hangs")).await, Status::ResourceLimit, Cause::Timeout);
         assert_eq!(result_in(&client, "awkward", BIRCH).await, "1.0");
@@ -44,7 +44,7 @@ async fn an_import_that_hangs_is_its_runs_timeout(tier: &str) {
 
 async fn an_import_that_crashes_is_its_runs_crash(tier: &str) {
     let home = Home::new();
-    let (_server, client) = serve(&home, tier, "crashes").await;
+    let (_index, _server, client) = serve(&home, tier, "crashes").await;
     for _ in 0..2 {
         assert_failed(&client.execute(within("awkward", "import crashes")).await, Status::UserError, Cause::Crash);
         run_until_preloaded(&client, "awkward", "birch", BIRCH).await;
@@ -54,7 +54,7 @@ async fn an_import_that_crashes_is_its_runs_crash(tier: &str) {
 
 async fn an_import_that_starts_a_thread_has_it_in_every_run(tier: &str) {
     let home = Home::new();
-    let (_server, client) = serve(&home, tier, "threads").await;
+    let (_index, _server, client) = serve(&home, tier, "threads").await;
     for _ in 0..3 {
         assert_eq!(result_in(&client, "awkward", "import threads\nresult = threads.worker.is_alive()").await, true);
         // A family starts one zygote at a time, so by the end of this the one for `threads` has had its try.
@@ -65,7 +65,7 @@ async fn an_import_that_starts_a_thread_has_it_in_every_run(tier: &str) {
 
 async fn a_pth_file_that_hangs_fails_only_its_own_environment(tier: &str) {
     let home = Home::new();
-    let (_server, client) = serve(&home, tier, "stalls").await;
+    let (_index, _server, client) = serve(&home, tier, "stalls").await;
     let mut stalled = client.stream(briefly("result = 1")).await;
     assert_others_are_unharmed(&client).await;
     assert_eq!(stalled.finish().await.failure.unwrap().outcome(), Outcome::NotStarted);

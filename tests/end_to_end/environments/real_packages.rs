@@ -45,30 +45,45 @@ async fn an_environment_is_created_listed_run_in_updated_and_deleted() {
     assert_refused(client.rpc().execute(within("test-data", "")).await, Code::NotFound);
 }
 
-/// Each job's result is 6. It comes with the module that a zygote learns from it, unless that is unsafe to fork.
-const JOBS: [(Option<&str>, &str); 6] = [
-    (None, include_str!("jobs/with_polars.py")),
-    (None, include_str!("jobs/with_duckdb.py")),
-    (Some("pyarrow.parquet"), include_str!("jobs/with_pyarrow.py")),
-    (Some("scipy.optimize"), include_str!("jobs/with_scipy.py")),
-    (Some("PIL.Image"), include_str!("jobs/with_pillow.py")),
-    (Some("lxml.etree"), include_str!("jobs/with_lxml.py")),
-];
+on_both_tiers!(polars_works, duckdb_works, libraries_that_can_be_preloaded_work_before_and_after);
 
-on_both_tiers!(native_libraries_work_under_the_default_limits);
+async fn serve(home: &Home, tier: &str, requirements: &[&str]) -> (Server, Client) {
+    let (server, client) = Server::small(home, &["--preload", "libraries", "--isolation-tier", tier]).await;
+    create(&client, "native", requirements).await.unwrap();
+    (server, client)
+}
 
-async fn native_libraries_work_under_the_default_limits(tier: &str) {
+/// Every job's result is 6. It has the default limits, but for the timeout.
+async fn assert_works_repeatedly(client: &Client, tier: &str, job: &str) {
+    for _ in 0..3 {
+        let execution = client.execute(within("native", job)).await;
+        assert_eq!((result_of(&execution), &*execution.isolation_tier), (json!(6), tier), "{job}");
+    }
+}
+
+async fn polars_works(tier: &str) {
     let home = Home::new();
-    let (_server, client) = Server::small(&home, &["--preload", "libraries", "--isolation-tier", tier]).await;
-    create(&client, "native", &["polars", "duckdb", "pyarrow", "scipy", "Pillow", "lxml"]).await.unwrap();
-    for (learned, job) in JOBS {
-        if let Some(module) = learned {
-            let results = run_until_preloaded(&client, "native", module, job).await;
-            assert!(results.iter().all(|result| result == 6), "{module}: {results:?}");
-        }
-        for _ in 0..3 {
-            let execution = client.execute(within("native", job)).await;
-            assert_eq!((result_of(&execution), &*execution.isolation_tier), (json!(6), tier), "{job}");
-        }
+    let (_server, client) = serve(&home, tier, &["polars"]).await;
+    assert_works_repeatedly(&client, tier, include_str!("jobs/with_polars.py")).await;
+}
+
+async fn duckdb_works(tier: &str) {
+    let home = Home::new();
+    let (_server, client) = serve(&home, tier, &["duckdb"]).await;
+    assert_works_repeatedly(&client, tier, include_str!("jobs/with_duckdb.py")).await;
+}
+
+async fn libraries_that_can_be_preloaded_work_before_and_after(tier: &str) {
+    let home = Home::new();
+    let (_server, client) = serve(&home, tier, &["pyarrow", "scipy", "Pillow", "lxml"]).await;
+    for (module, job) in [
+        ("pyarrow.parquet", include_str!("jobs/with_pyarrow.py")),
+        ("scipy.optimize", include_str!("jobs/with_scipy.py")),
+        ("PIL.Image", include_str!("jobs/with_pillow.py")),
+        ("lxml.etree", include_str!("jobs/with_lxml.py")),
+    ] {
+        let results = run_until_preloaded(&client, "native", module, job).await;
+        assert!(results.iter().all(|result| result == 6), "{module}: {results:?}");
+        assert_works_repeatedly(&client, tier, job).await;
     }
 }
