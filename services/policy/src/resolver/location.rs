@@ -15,6 +15,8 @@ const HOST_INTERNALS: &[&[&str]] = &[
     &["run", "secrets"],
     &["var", "run"],
 ];
+/// The folders in `/usr/share` that the runtime guards let code read.
+const SHARED_DATA: &[&str] = &["fonts", "zoneinfo"];
 const SOURCE_SUFFIXES: &[&str] = &[".py", ".pyc", ".pyi", ".pyw", ".pyx"];
 /// The depth of a part that is not known. It may hold any number of names, so a `..` after it is no proof of leaving.
 const ANY_DEPTH: i32 = 1 << 20;
@@ -25,6 +27,8 @@ pub enum Root {
     /// The current folder, which is scratch until the code changes it.
     Current,
     Workspace,
+    /// Fonts and time zones, which may be read and not changed.
+    SharedData,
 }
 
 /// What a path starts from.
@@ -87,6 +91,10 @@ impl Location {
         } else {
             Anchor::Relative
         };
+        if anchor == Anchor::Root(Root::SharedData) {
+            // Counted from `/usr/share/<folder>`, inside which the whole literal is known to end.
+            (depth, lowest) = ((depth - 3).max(0), 0);
+        }
         Self { anchor, depth, lowest, is_source: SOURCE_SUFFIXES.iter().any(|suffix| text.ends_with(suffix)) }
     }
 
@@ -192,6 +200,7 @@ fn absolute_anchor(path: &str) -> Anchor {
         // A device's name may yet be joined to it.
         ["dev"] => Anchor::Absolute,
         ["dev", device, ..] if DEVICES.contains(&device) => Anchor::Absolute,
+        ["usr", "share", folder, ..] if SHARED_DATA.contains(&folder) => Anchor::Root(Root::SharedData),
         _ if HOST_INTERNALS.iter().any(|start| resolved.starts_with(start)) => Anchor::HostInternals,
         _ => Anchor::Outside,
     }

@@ -18,6 +18,12 @@ pub enum Meaning {
     /// An object with the same members as `multiprocessing`.
     ProcessContext,
 
+    /// A number, a date or an id.
+    Name,
+    Numbers,
+    FormattedTime,
+    Dict,
+
     PathObject,
     Joined,
     SameText,
@@ -56,6 +62,31 @@ pub const MEANINGS: &[(Meaning, &[&str])] = &[
     (Meaning::Namespace, &["builtins.globals", "builtins.locals", "builtins.vars"]),
     (Meaning::EnvironmentVariable, &["os.getenv"]),
     (Meaning::ProcessContext, &["multiprocessing.get_context"]),
+    (
+        Meaning::Name,
+        &[
+            "builtins.float",
+            "builtins.int",
+            "builtins.len",
+            "builtins.round",
+            "datetime.date",
+            "datetime.date.fromisoformat",
+            "datetime.date.today",
+            "datetime.datetime",
+            "datetime.datetime.fromisoformat",
+            "datetime.datetime.now",
+            "datetime.datetime.strptime",
+            "datetime.datetime.today",
+            "datetime.datetime.utcnow",
+            "os.getpid",
+            "random.randint",
+            "time.time",
+            "uuid.uuid4",
+        ],
+    ),
+    (Meaning::Numbers, &["builtins.range"]),
+    (Meaning::FormattedTime, &["time.strftime"]),
+    (Meaning::Dict, &["builtins.dict"]),
     (Meaning::PathObject, &["pathlib.Path", "pathlib.PurePath", "pathlib.PurePosixPath"]),
     (Meaning::Joined, &["os.path.join"]),
     (
@@ -126,7 +157,7 @@ pub const CHANGES_FOLDER: &[&str] = &["contextlib.chdir", "os.chdir", "os.fchdir
 const LOOKALIKES: &[&str] = &["re.compile", "regex.compile", "torch.compile", "multiprocessing.dummy"];
 
 /// Built-in functions that matter only because their `__self__` is the `builtins` module.
-const PLAIN_BUILTINS: &[&str] = &["builtins.abs", "builtins.dir", "builtins.id", "builtins.len", "builtins.print"];
+const PLAIN_BUILTINS: &[&str] = &["builtins.abs", "builtins.dir", "builtins.id", "builtins.print"];
 
 pub fn other_names() -> impl Iterator<Item = &'static str> {
     CHANGES_FOLDER.iter().chain(LOOKALIKES).chain(PLAIN_BUILTINS).copied()

@@ -46,11 +46,13 @@ pub struct Attribute<'a> {
 }
 
 /// A call of something in the vocabulary.
-pub struct Call {
+pub struct Call<'a> {
     pub callee: &'static str,
     pub place: Place,
-    /// Whether its first argument is known to be one particular string.
-    pub has_literal: bool,
+    /// Whether it imports by name, and every name that it may be given is a literal.
+    pub imports_literals: bool,
+    /// The attribute that is at once read from its result.
+    pub next: Option<Cow<'a, str>>,
 }
 
 /// A path that is handed to the filesystem.
@@ -71,7 +73,7 @@ pub struct Resolver<'a> {
     mentions: HashMap<Symbol, Vec<Place>>,
     attributes: Vec<Attribute<'a>>,
     own_attributes: Vec<Cow<'a, str>>,
-    calls: Vec<Call>,
+    calls: Vec<Call<'a>>,
     file_uses: Vec<FileUse>,
 }
 
@@ -84,6 +86,22 @@ impl<'a> Resolver<'a> {
         let mut mentions = HashMap::<_, Vec<_>>::new();
         for (term, place) in spots {
             evaluator.symbols(term).for_each(|symbol| mentions.entry(symbol).or_default().push(place));
+        }
+        let mut read_from_result = HashMap::new();
+        for term in terms.iter() {
+            match term {
+                // A value has room for few symbols, and a list of modules may be longer.
+                Term::Call(call) => {
+                    let names = evaluator.modules_imported(call).filter(|names| names.len() > 1).unwrap_or_default();
+                    for symbol in names.into_iter().flat_map(|name| vocabulary.along(name)) {
+                        mentions.entry(symbol).or_default().push(Place::Code(call.offset));
+                    }
+                }
+                Term::Attribute(owner, name) if matches!(terms[*owner], Term::Call(_)) => {
+                    read_from_result.insert(owner.index(), name);
+                }
+                _ => {}
+            }
         }
         mentions.values_mut().for_each(|places| places.sort());
 
@@ -100,23 +118,34 @@ impl<'a> Resolver<'a> {
             file_uses,
         };
         let may_change_folder = meanings::CHANGES_FOLDER.iter().any(|name| !resolver.mentions(name).is_empty());
-        for term in terms.iter() {
+        for (index, term) in terms.iter().enumerate() {
             if let Term::Call(call) = term {
-                resolver.note_call(call, &evaluator, may_change_folder);
+                resolver.note_call(call, read_from_result.get(&index).copied(), &evaluator, may_change_folder);
             }
         }
         resolver
     }
 
-    fn note_call(&mut self, call: &terms::Call<'a>, evaluator: &Evaluator<'a, '_>, may_change_folder: bool) {
+    fn note_call(
+        &mut self,
+        call: &terms::Call<'a>,
+        next: Option<&Cow<'a, str>>,
+        evaluator: &Evaluator<'a, '_>,
+        may_change_folder: bool,
+    ) {
         let place = Place::Code(call.offset);
         for symbol in evaluator.symbols(call.callee) {
-            let has_literal = evaluator.text(call.argument(0, "name")).is_some();
-            self.calls.push(Call { callee: self.vocabulary.name(symbol), place, has_literal });
+            let imports_literals = evaluator.modules_imported(call).is_some();
+            self.calls.push(Call {
+                callee: self.vocabulary.name(symbol),
+                place,
+                imports_literals,
+                next: next.cloned(),
+            });
         }
         let looked_up = evaluator.attribute_looked_up(call);
         self.attributes.extend(looked_up.map(|name| Attribute { name: name.into(), place, next: None }));
-        for (callee, access, location) in evaluator.file_uses(call) {
+        for (callee, access, location) in evaluator.file_uses(call).into_iter().filter(|_| call.can_run) {
             let reach = if may_change_folder { location.reach_from_any_folder() } else { location.reach() };
             self.file_uses.push(FileUse { callee, place, access, location, reach });
         }
@@ -154,7 +183,7 @@ impl<'a> Resolver<'a> {
         self.own_attributes.iter().any(|own| own == name)
     }
 
-    pub fn calls(&self) -> &[Call] {
+    pub fn calls(&self) -> &[Call<'a>] {
         &self.calls
     }
 

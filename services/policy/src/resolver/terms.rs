@@ -1,14 +1,10 @@
 //! Expressions reduced to what decides their value. Terms refer to each other by index, in circles where code loops.
 
-use std::{borrow::Cow, ops::Index};
+use std::{borrow::Cow, collections::HashMap, ops::Index};
 
-use super::{
-    location::Location,
-    value::{Kind, Value},
-    vocabulary::Symbol,
-};
+use super::{value::Value, vocabulary::Symbol};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TermId(u32);
 
 impl TermId {
@@ -39,11 +35,23 @@ pub enum Term<'a> {
     Sequence(Vec<TermId>),
     /// A collection whose items are among these.
     Collection(Vec<TermId>),
-    /// A collection, after it has been given an item.
-    Grown(TermId, TermId),
+    Dict(Box<Dict<'a>>),
+    /// A collection, after it has been given an item. The key is unknown unless a subscript gives it.
+    Grown {
+        collection: TermId,
+        key: TermId,
+        item: TermId,
+    },
     Item(TermId),
     /// An attribute or subscript that is assigned to.
     Overwritten(TermId),
+}
+
+pub struct Dict<'a> {
+    /// Its keys and its values.
+    pub items: Vec<TermId>,
+    /// The values whose keys are literals.
+    pub by_key: HashMap<&'a str, TermId>,
 }
 
 pub struct Call<'a> {
@@ -51,6 +59,7 @@ pub struct Call<'a> {
     pub positional: Vec<TermId>,
     pub keywords: Vec<(Cow<'a, str>, TermId)>,
     pub offset: usize,
+    pub can_run: bool,
 }
 
 impl Call<'_> {
@@ -67,8 +76,7 @@ pub struct Terms<'a>(Vec<Term<'a>>);
 
 impl<'a> Terms<'a> {
     pub fn new() -> Self {
-        let number = Value::path(Kind::Text, Location::NAME);
-        Self(vec![Term::Either([TermId::NOTHING; 3]), Term::Known(Value::UNKNOWN), Term::Known(number)])
+        Self(vec![Term::Either([TermId::NOTHING; 3]), Term::Known(Value::UNKNOWN), Term::Known(Value::NAME)])
     }
 
     pub fn add(&mut self, term: Term<'a>) -> TermId {
@@ -99,4 +107,9 @@ impl<'a> Index<TermId> for Terms<'a> {
     fn index(&self, id: TermId) -> &Term<'a> {
         &self.0[id.index()]
     }
+}
+
+/// Whether a format spec is one that no string or path accepts, as `02d` and `%Y-%m` are.
+pub fn is_spec_of_number_or_date(spec: &str) -> bool {
+    !spec.starts_with(['/', '~']) && (spec.contains('%') || spec.ends_with(['d', 'f', 'x']))
 }

@@ -36,6 +36,9 @@ impl<'a> Value<'a> {
     pub const UNKNOWN: Self =
         Self { symbols: [None; 4], text: None, location: Location::UNKNOWN, kind: Kind::Other, layers: 0 };
 
+    /// A number, a date or the like, which as text can only be part of a name.
+    pub const NAME: Self = Self { kind: Kind::Text, location: Location::NAME, ..Self::UNKNOWN };
+
     pub fn literal(text: &'a str) -> Self {
         let known = Some(text).filter(|text| text.len() <= LONGEST_TEXT);
         Self { text: known, ..Self::path(Kind::Text, Location::of_literal(text)) }

@@ -11,7 +11,7 @@ use crate::resolver::Resolver;
 
 pub const RULE: Rule = Rule {
     id: "dynamic_code_execution",
-    banned: &[(EVALUATORS, EVALUATES), (&["builtins.__import__"], IMPORTS), (LOADERS, LOADS)],
+    banned: &[(EVALUATORS, EVALUATES), (&["builtins.__import__"], IMPORTS_DIRECTLY), (LOADERS, LOADS)],
     watched: &["importlib.import_module", "types.CodeType", "types.FunctionType"],
     check,
 };
@@ -62,6 +62,14 @@ const IMPORTS: Fault = Fault {
     ],
 };
 
+const IMPORTS_DIRECTLY: Fault = Fault {
+    reason: "is the interpreter's own import function, which code may not use directly",
+    next_steps: &[
+        "Use an import statement, or importlib.import_module with a literal name.",
+        "To see what is installed, use importlib.util.find_spec(name) or importlib.metadata.version(name).",
+    ],
+};
+
 const LOADS: Fault = Fault {
     reason: "loads code from a file, where it cannot be checked",
     next_steps: &["Put that code in the code that you send, or import it from an installed package."],
@@ -70,7 +78,7 @@ const LOADS: Fault = Fault {
 fn check(resolver: &Resolver) -> Vec<Match> {
     let matches = resolver.calls().iter().filter_map(|call| {
         let fault = match call.callee {
-            "importlib.import_module" if !call.has_literal => &IMPORTS,
+            "importlib.import_module" if !call.imports_literals => &IMPORTS,
             // Only calls: `isinstance(f, types.FunctionType)` is ordinary.
             "types.CodeType" | "types.FunctionType" => &EVALUATES,
             _ => return None,

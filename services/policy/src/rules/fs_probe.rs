@@ -8,7 +8,7 @@
 //! ```
 
 use super::{Fault, Match, Rule};
-use crate::resolver::{Access, Reach, Resolver};
+use crate::resolver::{Access, Reach, Resolver, Root};
 
 pub const RULE: Rule = Rule { check, ..Rule::banning("fs_probe", &[]) };
 
@@ -36,7 +36,7 @@ const OUTSIDE: Fault = Fault {
 fn check(resolver: &Resolver) -> Vec<Match> {
     let matches = resolver.file_uses().iter().filter_map(|file| {
         let fault = match (file.reach, file.access) {
-            (Reach::Outside, _) => &OUTSIDE,
+            (Reach::Outside, _) | (Reach::Inside(Root::SharedData), Access::Other) => &OUTSIDE,
             (Reach::Unproved, Access::List) => &UNPROVED,
             _ => return None,
         };

@@ -9,17 +9,20 @@
 use super::{Fault, Match, Rule};
 use crate::resolver::Resolver;
 
-pub const RULE: Rule =
-    Rule { check, ..Rule::banning("sandbox_introspection", &[(FRAME_FUNCTIONS, FRAMES), (HEAP_FUNCTIONS, OBJECTS)]) };
+pub const RULE: Rule = Rule {
+    check,
+    watched: ONE_FRAME_FUNCTIONS,
+    ..Rule::banning("sandbox_introspection", &[(FRAME_FUNCTIONS, FRAMES), (HEAP_FUNCTIONS, OBJECTS)])
+};
 
+/// Judged by what is read from the frame that they return.
+const ONE_FRAME_FUNCTIONS: &[&str] = &["inspect.currentframe", "sys._getframe"];
 const FRAME_FUNCTIONS: &[&str] = &[
-    "inspect.currentframe",
     "inspect.getinnerframes",
     "inspect.getouterframes",
     "inspect.stack",
     "inspect.trace",
     "sys._current_frames",
-    "sys._getframe",
     "sys.setprofile",
     "sys.settrace",
     "traceback.walk_stack",
@@ -56,5 +59,14 @@ fn check(resolver: &Resolver) -> Vec<Match> {
         let found = found.filter(|attribute| !matches!(attribute.next.as_deref(), Some("f_code" | "f_lineno")));
         matches.extend(found.map(|attribute| Match { name, place: attribute.place, fault }));
     }
+    let calls = resolver.calls().iter().filter(|call| ONE_FRAME_FUNCTIONS.contains(&call.callee));
+    // Unless it may be the code's own, `f_back` has been judged above, by what is read from it in turn.
+    let is_back_judged = !resolver.defines_attribute("f_back");
+    let calls = calls.filter(|call| match call.next.as_deref() {
+        Some("f_code" | "f_lineno") => false,
+        Some("f_back") => !is_back_judged,
+        _ => true,
+    });
+    matches.extend(calls.map(|call| Match { name: call.callee, place: call.place, fault: &FRAMES }));
     matches
 }

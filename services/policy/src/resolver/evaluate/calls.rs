@@ -17,6 +17,12 @@ impl<'a, 't> Evaluator<'a, 't> {
         if let Some(file_call) = self.file_call(call) {
             return self.listing(&file_call, call);
         }
+        if let Term::Attribute(dict, name) = &self.terms[call.callee]
+            && matches!(&**name, "get" | "pop")
+            && let Some(entry) = self.entry(*dict, call.positional.first().copied())
+        {
+            return Some(entry);
+        }
         match self.receiver(call) {
             Some((owner, name)) => self.method(owner, name, call),
             None => Some(Value::UNKNOWN),
@@ -28,13 +34,19 @@ impl<'a, 't> Evaluator<'a, 't> {
         self.text(call.argument(1, "attr")).filter(|_| self.meaning(call.callee) == Some(Meaning::Attribute))
     }
 
+    /// The modules that a call imports by name, if every name is a literal.
+    pub fn modules_imported(&self, call: &Call<'a>) -> Option<Vec<&'a str>> {
+        self.meaning(call.callee).filter(|&meaning| meaning == Meaning::Module)?;
+        self.literals(call.argument(0, "name"))
+    }
+
     /// The object and the name of the method that is called.
     pub(super) fn receiver(&self, call: &Call<'a>) -> Option<(Value<'a>, &'t str)> {
         let Term::Attribute(owner, name) = &self.terms[call.callee] else { return None };
         Some((self.value(*owner)?, name))
     }
 
-    fn meaning(&self, callee: TermId) -> Option<Meaning> {
+    pub(super) fn meaning(&self, callee: TermId) -> Option<Meaning> {
         self.symbols(callee).find_map(|symbol| self.vocabulary.meaning(symbol))
     }
 
@@ -51,7 +63,19 @@ impl<'a, 't> Evaluator<'a, 't> {
             Value::path(Kind::Temporary, folder.join(Location::NAME))
         };
         Some(match meaning {
-            Meaning::Module => literal("name").map_or(Value::UNKNOWN, |name| self.module(name)),
+            Meaning::Module => {
+                let modules = self.modules_imported(call).into_iter().flatten().map(|name| self.module(name));
+                modules.reduce(Value::either).unwrap_or(Value::UNKNOWN)
+            }
+            Meaning::Name => Value::NAME,
+            Meaning::Numbers => Value::NAME.collected(),
+            Meaning::FormattedTime => formatted_time(argument(0)?),
+            Meaning::Dict if call.positional.is_empty() => call
+                .keywords
+                .iter()
+                .filter_map(|&(_, term)| self.value(term))
+                .fold(Value::NAME, Value::either)
+                .collected(),
             Meaning::Attribute => {
                 let owner = argument(0)?;
                 self.attribute_looked_up(call).map_or(Value::UNKNOWN, |name| self.attribute(owner, name))
@@ -97,6 +121,9 @@ impl<'a, 't> Evaluator<'a, 't> {
             (_, "get" | "pop" | "popleft") => self.subscript(owner, self.text(first)),
             (_, "copy" | "keys" | "values") if owner.is_collection() => owner,
             (_, "items") if owner.is_collection() => owner.collected(),
+            (_, "strftime") => formatted_time(self.value(call.argument(0, "format").unwrap_or(TermId::UNKNOWN))?),
+            (_, "date" | "hexdigest" | "isoformat") => Value::NAME,
+            (Kind::Text, "zfill") => Value::path(Kind::Text, location),
             (Kind::Path, "joinpath") => path(self.joined(location, &call.positional)?),
             (Kind::Path, "absolute" | "resolve") => path(location.absolute()),
             (Kind::Path, "expanduser" | "with_stem") => path(location),
@@ -117,6 +144,11 @@ impl<'a, 't> Evaluator<'a, 't> {
             _ => Value::UNKNOWN,
         })
     }
+}
+
+/// Each field of the format is taken for part of a name.
+fn formatted_time(format: Value) -> Value {
+    Value::path(Kind::Text, format.location.append(Location::HERE))
 }
 
 /// What a function of one path makes of it.

@@ -8,6 +8,8 @@ use crate::resolver::{
     value::{Kind, Value},
 };
 
+const DOCUMENT_SUFFIXES: &[&str] = &[".csv", ".dat", ".html", ".json", ".log", ".md", ".txt"];
+
 /// A call that has been found in the tables.
 pub struct Found {
     name: &'static str,
@@ -40,7 +42,10 @@ impl<'a> Evaluator<'a, '_> {
             Action::ListNames | Action::ListEntries | Action::Walk | Action::Glob => Access::List,
             Action::Open if self.opens_to_read(&found, call) => Access::Read,
             Action::Read => Access::Read,
-            Action::Open | Action::Link | Action::Other => Access::Other,
+            Action::Copy if self.copies_to_document(&found, call) => Access::Read,
+            Action::Open if self.text(mode(&found, call)).is_none() => Access::Inspect,
+            Action::Copy | Action::Inspect | Action::Link => Access::Inspect,
+            Action::Open | Action::Other => Access::Other,
         };
         let first = self.first_path(&found, call).map(|location| (found.name, access, location));
         let others = found.entry.paths.iter().skip(usize::from(found.object.is_none()));
@@ -85,10 +90,20 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
+    /// Any other destination may be a folder, or a name that is protected too, and is left to run time.
+    fn copies_to_document(&self, found: &Found, call: &Call<'a>) -> bool {
+        let destination = self.text(found.entry.paths.last().and_then(|parameter| argument(call, parameter)));
+        destination.is_some_and(|name| DOCUMENT_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)))
+    }
+
     fn opens_to_read(&self, found: &Found, call: &Call<'a>) -> bool {
-        let mode = call.argument(usize::from(found.object.is_none()), "mode");
+        let mode = mode(found, call);
         mode.is_none() || self.text(mode).is_some_and(|mode| mode.contains('r'))
     }
+}
+
+fn mode(found: &Found, call: &Call) -> Option<TermId> {
+    call.argument(usize::from(found.object.is_none()), "mode")
 }
 
 fn argument(call: &Call, &(position, keywords): &Parameter) -> Option<TermId> {

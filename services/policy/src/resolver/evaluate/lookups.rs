@@ -32,6 +32,7 @@ impl<'a> Evaluator<'a, '_> {
         let location = owner.location;
         match (owner.kind, name) {
             (_, "__dict__") => owner.with_kind(Kind::Namespace),
+            (_, "year" | "month" | "day" | "hour" | "minute" | "second") | (Kind::Text, "hex") => Value::NAME,
             (Kind::Path, "parent") => Value::path(Kind::Path, location.parent()),
             (Kind::Path | Kind::Entry, "name") => Value::path(Kind::Text, location.last_name()),
             (Kind::Path, "stem") => Value::path(Kind::Text, Location::NAME),

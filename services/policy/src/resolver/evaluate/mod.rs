@@ -3,6 +3,7 @@
 mod calls;
 mod files;
 mod lookups;
+mod origins;
 mod strings;
 
 use super::{
@@ -61,6 +62,12 @@ impl<'a, 't> Evaluator<'a, 't> {
     }
 
     fn overwrite(&mut self, target: TermId) {
+        // Replacing an item of a collection leaves what it stood for as it was.
+        if let Term::Subscript(owner, _) = self.terms[target]
+            && self.value(owner).is_some_and(Value::is_collection)
+        {
+            return;
+        }
         for symbol in self.symbols(target) {
             if !self.overwritten.contains(&symbol) {
                 self.overwritten.push(symbol);
@@ -74,7 +81,10 @@ impl<'a, 't> Evaluator<'a, 't> {
             Term::Symbol(symbol) => self.symbol(*symbol),
             Term::Either(terms) => self.any_of(terms)?,
             Term::Attribute(owner, name) => self.attribute(self.value(*owner)?, name),
-            Term::Subscript(owner, key) => self.subscript(self.value(*owner)?, self.text(Some(*key))),
+            Term::Subscript(owner, key) => match self.entry(*owner, Some(*key)) {
+                Some(entry) => entry,
+                None => self.subscript(self.value(*owner)?, self.text(Some(*key))),
+            },
             Term::Slice(owner) => Some(self.value(*owner)?).filter(|it| it.is_collection()).unwrap_or(Value::UNKNOWN),
             Term::Call(call) => self.call(call)?,
             Term::Pieces(pieces) => self.concatenate(pieces, "")?,
@@ -91,7 +101,8 @@ impl<'a, 't> Evaluator<'a, 't> {
             },
             Term::Modulo(template, arguments) => self.modulo(self.value(*template)?, *arguments)?,
             Term::Sequence(items) | Term::Collection(items) => self.any_of(items)?.collected(),
-            Term::Grown(collection, item) => match (self.value(*collection), self.value(*item)) {
+            Term::Dict(dict) => self.any_of(&dict.items)?.collected(),
+            Term::Grown { collection, item, .. } => match (self.value(*collection), self.value(*item)) {
                 (Some(collection), Some(item)) if collection.is_collection() => collection.either(item.collected()),
                 (collection, item) => collection.or(item.map(Value::collected))?,
             },

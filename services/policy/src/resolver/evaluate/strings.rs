@@ -3,7 +3,7 @@
 use super::Evaluator;
 use crate::resolver::{
     location::Location,
-    terms::{Call, Term, TermId},
+    terms::{Call, Term, TermId, is_spec_of_number_or_date},
     value::{Kind, Value},
 };
 
@@ -36,6 +36,9 @@ impl<'a> Evaluator<'a, '_> {
             _ => Some(arguments),
         };
         match template.text {
+            Some(text) if text.strip_prefix('%').is_some_and(starts_with_number_format) => {
+                self.fill(Some((TermId::NUMBER, text)))
+            }
             Some(text) if text.starts_with('%') => self.fill(first.zip(text.strip_prefix("%s"))),
             _ => Some(filled_later(template, '%')),
         }
@@ -46,6 +49,10 @@ impl<'a> Evaluator<'a, '_> {
         let Some((field, rest)) = template.text.and_then(|text| text.strip_prefix('{')?.split_once('}')) else {
             return Some(filled_later(template, '{'));
         };
+        let (field, spec) = field.split_once(':').unwrap_or((field, ""));
+        if is_spec_of_number_or_date(spec) {
+            return self.fill(Some((TermId::NUMBER, rest)));
+        }
         let position = if field.is_empty() { 0 } else { field.parse().unwrap_or(usize::MAX) };
         self.fill(call.argument(position, field).zip(Some(rest)))
     }
@@ -55,6 +62,13 @@ impl<'a> Evaluator<'a, '_> {
         let Some((first, rest)) = parts else { return Some(Value::UNKNOWN) };
         Some(append(self.value(first)?, Value::literal(rest)).with_kind(Kind::Text))
     }
+}
+
+/// Takes what follows the `%` of a field.
+fn starts_with_number_format(field: &str) -> bool {
+    field
+        .trim_start_matches(|flag: char| flag.is_ascii_digit() || "+-#.".contains(flag))
+        .starts_with(['d', 'f', 'i', 'x'])
 }
 
 /// A template that starts with text. Each of its fields is taken for part of a name.

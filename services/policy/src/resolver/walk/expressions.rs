@@ -1,5 +1,7 @@
 //! Walks expressions, and returns the term of each.
 
+use std::collections::HashMap;
+
 use rustpython_parser::ast::{self, Comprehension, Constant, Expr, Operator, Ranged};
 
 use super::{Walker, scopes::Kind};
@@ -8,7 +10,7 @@ use crate::{
     parse::descend,
     resolver::{
         Attribute,
-        terms::{Call, Term, TermId},
+        terms::{Call, Dict, Term, TermId, is_spec_of_number_or_date},
         value::Value,
     },
     violation::Place,
@@ -86,11 +88,7 @@ impl<'a> Walker<'a> {
                 let is_exact = !expression.is_set_expr() && !elts.iter().any(Expr::is_starred_expr);
                 self.add(if is_exact { Term::Sequence(items) } else { Term::Collection(items) })
             }
-            Expr::Dict(dict) => {
-                let entries = dict.keys.iter().zip(&dict.values);
-                let items = self.each(entries.flat_map(|(key, value)| key.iter().chain([value])));
-                self.add(Term::Collection(items))
-            }
+            Expr::Dict(dict) => self.dict(dict),
             Expr::JoinedStr(string) => {
                 let pieces = self.each(&string.values);
                 self.add(Term::Pieces(pieces))
@@ -98,7 +96,11 @@ impl<'a> Walker<'a> {
             Expr::FormattedValue(field) => {
                 let value = self.expression(&field.value);
                 self.expressions(field.format_spec.as_deref());
-                value
+                let spec = field.format_spec.as_deref().and_then(|spec| match &spec.as_joined_str_expr()?.values[..] {
+                    [only] => string(only),
+                    _ => None,
+                });
+                if spec.is_some_and(is_spec_of_number_or_date) { TermId::NUMBER } else { value }
             }
             Expr::Await(ast::ExprAwait { value, .. })
             | Expr::UnaryOp(ast::ExprUnaryOp { operand: value, .. })
@@ -116,12 +118,25 @@ impl<'a> Walker<'a> {
             Operator::Add => self.add(Term::Add(left, right)),
             Operator::Div => self.add(Term::Divide(left, right)),
             Operator::Mod => self.add(Term::Modulo(left, right)),
+            // No string or path has these.
+            Operator::Sub | Operator::FloorDiv | Operator::Pow => TermId::NUMBER,
             _ => TermId::UNKNOWN,
         }
     }
 
     fn each(&mut self, expressions: impl IntoIterator<Item = &'a Expr>) -> Vec<TermId> {
         expressions.into_iter().map(|expression| self.expression(expression)).collect()
+    }
+
+    fn dict(&mut self, dict: &'a ast::ExprDict) -> TermId {
+        let (mut items, mut by_key) = (Vec::new(), HashMap::new());
+        for (key, value) in dict.keys.iter().zip(&dict.values) {
+            items.extend(key.as_ref().map(|key| self.expression(key)));
+            let value = self.expression(value);
+            items.push(value);
+            by_key.extend(key.as_ref().and_then(string).map(|key| (key, value)));
+        }
+        self.add(Term::Dict(Box::new(Dict { items, by_key })))
     }
 
     fn constant(&mut self, constant: &'a Constant) -> TermId {
@@ -160,16 +175,16 @@ impl<'a> Walker<'a> {
             && let Expr::Name(owner) = &*method.value
         {
             match method.attr.as_str() {
-                "add" | "append" | "appendleft" | "insert" => self.scopes.grow(&owner.id, last),
+                "add" | "append" | "appendleft" | "insert" => self.scopes.grow(&owner.id, TermId::UNKNOWN, last),
                 "extend" => {
                     let item = self.add(Term::Item(last));
-                    self.scopes.grow(&owner.id, item);
+                    self.scopes.grow(&owner.id, TermId::UNKNOWN, item);
                 }
                 _ => {}
             }
         }
-        let offset = call.start().into();
-        self.add_spot(Term::Call(Box::new(Call { callee, positional, keywords, offset })), Place::Code(offset))
+        let (offset, can_run) = (call.start().into(), self.scopes.can_run);
+        self.add_spot(Term::Call(Box::new(Call { callee, positional, keywords, offset, can_run })), Place::Code(offset))
     }
 
     fn comprehension(&mut self, generators: &'a [Comprehension], results: &[&'a Expr]) -> TermId {
@@ -186,4 +201,8 @@ impl<'a> Walker<'a> {
         });
         self.add(Term::Collection(items))
     }
+}
+
+fn string(expression: &Expr) -> Option<&str> {
+    expression.as_constant_expr()?.value.as_str().map(String::as_str)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rustpython_parser::ast::{Ranged, StmtImport, StmtImportFrom};
+use rustpython_parser::ast::{Expr, Ranged, Stmt, StmtImport, StmtImportFrom};
 
 use super::Walker;
 use crate::{
@@ -17,6 +17,9 @@ use crate::{
 
 /// Of modules in the vocabulary. A short line binds dozens of names, so without a limit it could fill memory.
 const MOST_STAR_IMPORTS: usize = 256;
+
+/// What `from genesis import` finds in every run.
+const GENESIS_NAMES: &[&str] = &["*", "BOT_GIT_PATH", "BOT_REPOS_PATH", "BOT_SCRATCH_PATH", "sanitize_path", "scan_id"];
 
 impl<'a> Walker<'a> {
     pub(super) fn libraries(&mut self, libraries: &'a [String]) {
@@ -73,6 +76,32 @@ impl<'a> Walker<'a> {
         let symbol = self.vocabulary.module(&module);
         self.imports.push(Import { module, place, is_top_level: self.blocks <= 1 });
         symbol
+    }
+}
+
+/// Whether a statement only takes things from `genesis`, which every run has.
+pub(super) fn cannot_fail(statement: &Stmt) -> bool {
+    let is_known = |name: &str| GENESIS_NAMES.contains(&name);
+    match statement {
+        Stmt::Import(import) => import.names.iter().all(|alias| alias.name.as_str() == "genesis"),
+        Stmt::ImportFrom(import) => {
+            import.module.as_deref() == Some("genesis")
+                && import.level.is_none_or(|level| level.to_u32() == 0)
+                && import.names.iter().all(|alias| is_known(&alias.name))
+        }
+        Stmt::Assign(assignment) => {
+            assignment.targets.iter().all(|target| target.is_name_expr())
+                && match &*assignment.value {
+                    Expr::Constant(_) => true,
+                    Expr::Name(name) => is_known(&name.id),
+                    Expr::Attribute(member) => {
+                        member.value.as_name_expr().is_some_and(|owner| owner.id.as_str() == "genesis")
+                            && is_known(&member.attr)
+                    }
+                    _ => false,
+                }
+        }
+        _ => false,
     }
 }
 

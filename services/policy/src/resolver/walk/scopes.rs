@@ -100,6 +100,8 @@ pub struct Scopes<'a> {
     pub loops: Vec<Loop>,
     /// Counts bindings.
     pub clock: usize,
+    /// False in code that is never reached, whose bindings carry no value.
+    pub can_run: bool,
 }
 
 impl<'a> Scopes<'a> {
@@ -117,6 +119,7 @@ impl<'a> Scopes<'a> {
             trail: Vec::new(),
             loops: Vec::new(),
             clock: 0,
+            can_run: true,
         };
         scopes.enter(Kind::Module);
         scopes
@@ -174,6 +177,7 @@ impl<'a> Scopes<'a> {
     }
 
     fn bind_in(&mut self, scope: ScopeId, name: &'a str, term: TermId) -> VariableId {
+        let term = if self.can_run { term } else { TermId::NOTHING };
         let id = self.declare_in(scope, name, Role::Local);
         self.variables[id].own_bindings = self.either(self.variables[id].own_bindings, Some(term));
         self.set(id, Some(term));
@@ -186,13 +190,16 @@ impl<'a> Scopes<'a> {
     }
 
     /// Notes that the collection in `name` is given an item, if this scope has bound it.
-    pub fn grow(&mut self, name: &'a str, item: TermId) {
+    pub fn grow(&mut self, name: &'a str, key: TermId, item: TermId) {
+        if !self.can_run {
+            return;
+        }
         let id = self.variable(self.all[self.current].frame, name);
         let Variable { state: State { held: Some(held), .. }, own_bindings: Some(own), .. } = self.variables[id] else {
             return;
         };
-        self.variables[id].state.held = Some(self.terms.add(Term::Grown(held, item)));
-        self.variables[id].own_bindings = Some(self.terms.add(Term::Grown(own, item)));
+        self.variables[id].state.held = Some(self.terms.add(Term::Grown { collection: held, key, item }));
+        self.variables[id].own_bindings = Some(self.terms.add(Term::Grown { collection: own, key, item }));
     }
 
     pub fn declare(&mut self, name: &'a str, role: Role) {

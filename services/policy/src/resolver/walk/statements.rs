@@ -4,6 +4,7 @@ use rustpython_parser::ast::{self, Arguments, ExceptHandler, Expr, Pattern, Stmt
 
 use super::{
     Walker,
+    imports::cannot_fail,
     scopes::{Kind, Role},
 };
 use crate::{
@@ -107,7 +108,10 @@ impl<'a> Walker<'a> {
             Stmt::Try(ast::StmtTry { body, handlers, orelse, finalbody, .. })
             | Stmt::TryStar(ast::StmtTryStar { body, handlers, orelse, finalbody, .. }) => {
                 self.probably(|this| this.block(body));
+                let can_run = self.scopes.can_run;
+                self.scopes.can_run &= !body.iter().all(cannot_fail);
                 handlers.iter().for_each(|handler| self.handler(handler));
+                self.scopes.can_run = can_run;
                 self.probably(|this| this.block(orelse));
                 self.block(finalbody);
             }

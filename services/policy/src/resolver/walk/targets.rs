@@ -49,7 +49,8 @@ impl<'a> Walker<'a> {
         match target {
             Expr::Attribute(attribute) => self.own_attributes.push(normalise(&attribute.attr)),
             Expr::Subscript(subscript) => {
-                subscript.value.as_name_expr().iter().for_each(|name| self.scopes.grow(&name.id, value));
+                let key = if let Term::Subscript(_, key) = self.scopes.terms[term] { key } else { TermId::UNKNOWN };
+                subscript.value.as_name_expr().iter().for_each(|name| self.scopes.grow(&name.id, key, value));
             }
             _ => {}
         }
