@@ -56,7 +56,7 @@ impl Process {
     }
 
     /// The entries of its folder in `/proc` that a sandbox on the `landlock` tier may read. threadpoolctl, and so
-    /// scikit-learn, needs `maps`. The whole folder would show the host's connections and mounts.
+    /// scikit-learn, needs `maps`, and DuckDB `cgroup`. The whole folder would show the host's connections and mounts.
     ///
     /// A Landlock rule names an inode, and `/proc` makes new ones whenever its cache is trimmed. Holding these
     /// descriptors keeps it from doing so.
@@ -65,7 +65,7 @@ impl Process {
             let path = format!("/proc/{}/{name}", self.pid.as_raw_pid());
             rustix::fs::open(&path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).step_on("open", &path)
         };
-        ["maps", "status", "stat", "statm", "fd"].into_iter().map(hold).collect()
+        ["maps", "status", "stat", "statm", "fd", "cgroup"].into_iter().map(hold).collect()
     }
 
     pub fn private_bytes(&self) -> Result<u64> {

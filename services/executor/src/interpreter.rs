@@ -14,10 +14,6 @@ use crate::error::{Error, OnPath, Result};
 
 /// Without a root of its own, a sandbox can tell that these exist, and libraries then fail if they cannot read them.
 const SEEN_WITHOUT_A_ROOT: &[&str] = &[
-    // joblib counts CPUs.
-    "/sys/fs/cgroup/cpu.max",
-    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
-    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
     // `mimetypes`.
     "/etc/apache2/mime.types",
     "/etc/httpd/conf/mime.types",
@@ -79,6 +75,7 @@ impl Interpreter {
         let mut paths: Vec<_> = ca_bundle().into_iter().collect();
         if tier == Tier::Landlock {
             paths.extend(SEEN_WITHOUT_A_ROOT.iter().map(PathBuf::from));
+            paths.extend(cgroup_limits());
         }
         for prefix in [&self.prefix, &self.exec_prefix] {
             paths.extend(IN_PREFIX.iter().map(|part| prefix.join(part)));
@@ -86,6 +83,22 @@ impl Interpreter {
         paths.extend(self.library.iter().chain([&self.executable]).cloned());
         system_paths(paths)
     }
+}
+
+/// The files from which joblib, DuckDB and others learn how many CPUs and how much memory they have. It blocks.
+fn cgroup_limits() -> Vec<PathBuf> {
+    const FILES: [(&str, &str); 5] = [
+        ("", "cpu.max"),
+        ("", "memory.max"),
+        ("cpu", "cpu.cfs_period_us"),
+        ("cpu", "cpu.cfs_quota_us"),
+        ("memory", "memory.limit_in_bytes"),
+    ];
+    let memberships = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let own = memberships.lines().filter_map(|line| line.splitn(3, ':').nth(2)?.strip_prefix('/'));
+    let in_group =
+        |group| FILES.map(|(controller, file)| Path::new("/sys/fs/cgroup").join(controller).join(group).join(file));
+    own.chain([""]).flat_map(in_group).collect()
 }
 
 /// The real path of the host's certificate authorities. It blocks.
