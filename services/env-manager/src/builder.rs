@@ -135,7 +135,9 @@ impl Builder {
         let digest = Digest::of(parts.into_iter().chain(order.owner().map(|owner| owner.to_string())));
         let on_wait = || progress.say("Waiting for another build of the same versions");
         let _turn = Turn::take(self.builds.root().join(format!("{INSTALL_TURN}{digest}")), on_wait).await?;
-        if let Some(build) = self.builds.hold(&digest)? {
+        // Checked in full, so that asking again is the cure for a build that a partial copy or restore has damaged.
+        let is_intact = |build: &Held| Contents::of(&build.folder).is_ok_and(|found| found == build.manifest.contents);
+        if let Some(build) = self.builds.hold(&digest)?.filter(is_intact) {
             progress.say(format!("The build {digest:.12} already has these versions"));
             build.touch()?;
             return Ok(Made { build, is_reused: true });

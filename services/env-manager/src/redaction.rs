@@ -16,6 +16,15 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).unwrap()
 }
 
+/// Cuts each URL down to its scheme and host, which is as much as the operator's log may hold.
+pub fn origins_only(text: &str) -> String {
+    let origin = |url: &Captures| match reqwest::Url::parse(&url[0]) {
+        Ok(url) => format!("{}/…", url.origin().ascii_serialization()),
+        Err(_) => "<URL>".to_owned(),
+    };
+    URL.replace_all(text, origin).into_owned()
+}
+
 #[derive(Clone, Debug)]
 pub struct Redaction {
     /// Known in full, since a space in one would end the match of a pattern.
@@ -39,6 +48,12 @@ impl Redaction {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_operator_is_told_which_index_failed_and_no_more() {
+        let shown = origins_only("Failed to fetch: `https://me:pw@index.test:8443/t0ken/a?key=1`.");
+        assert_eq!(shown, "Failed to fetch: `https://index.test:8443/…`.");
+    }
 
     #[test]
     fn urls_and_host_paths_go_and_the_reason_stays() {

@@ -5,7 +5,10 @@ use std::fmt::Display;
 use coilpen_proto::status::{internal_reason::BUILD_FAILED, with_reason};
 use tonic::{Code, Status};
 
-use crate::{Error, Fault, redaction::Redaction};
+use crate::{
+    Error, Fault,
+    redaction::{Redaction, origins_only},
+};
 
 /// A status must fit in a header. A resolver's account starts with the problem and ends with the conclusion.
 const KEPT_AT_START_BYTES: usize = 600;
@@ -13,7 +16,7 @@ const KEPT_AT_END_BYTES: usize = 1400;
 
 /// The whole cause, as for the `default` build.
 pub fn for_operator(error: &Error) -> Status {
-    with_reason(Code::FailedPrecondition, BUILD_FAILED, shorten(error.to_string()))
+    with_reason(Code::FailedPrecondition, BUILD_FAILED, shorten(origins_only(&error.to_string())))
 }
 
 pub fn for_tenant(error: &Error, redaction: &Redaction) -> Status {
@@ -35,14 +38,14 @@ pub fn for_tenant(error: &Error, redaction: &Redaction) -> Status {
         Fault::TooManyBuilds => (Code::ResourceExhausted, "TOO_MANY_BUILDS"),
     };
     if matches!(fault, Fault::IndexUnavailable | Fault::BuildFailed) {
-        tracing::info!(error = shorten(error.to_string()), "a tenant's build failed");
+        tracing::info!(error = shorten(origins_only(&error.to_string())), "a tenant's build failed");
     }
     with_reason(code, reason, shorten(redaction.apply(&error.to_string())))
 }
 
 /// A failure of the server's own. Only the log has the cause, which may name anything on the host.
 pub fn internal(cause: impl Display) -> Status {
-    tracing::error!(%cause, "the env-manager failed");
+    tracing::error!(cause = origins_only(&cause.to_string()), "the env-manager failed");
     with_reason(Code::Internal, BUILD_FAILED, "the env-manager failed; the cause is in the server's log")
 }
 

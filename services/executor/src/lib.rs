@@ -115,7 +115,18 @@ impl Executor {
                 *folder = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).on("create", &folder)?;
             }
             let (runtime, stop) = (runtime_files::unpack(&config.data_dir)?, CancellationToken::new());
-            Ok((boot, Site { config, host, runtime, workspaces, stop, zygote_started: Arc::default() }))
+            Ok((
+                boot,
+                Site {
+                    config,
+                    host,
+                    runtime,
+                    workspaces,
+                    stop,
+                    zygote_started: Arc::default(),
+                    loading: Default::default(),
+                },
+            ))
         })
         .await?;
         let (workspaces, stop_on_drop) = (site.workspaces.clone(), site.stop.clone().drop_guard());

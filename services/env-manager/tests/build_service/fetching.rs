@@ -80,6 +80,15 @@ async fn a_build_whose_files_have_changed_is_not_vouched_for_and_can_be_made_aga
 }
 
 #[tokio::test]
+async fn a_build_that_has_lost_a_file_is_installed_again_and_not_reused() {
+    let host = Host::new();
+    let made = host.make(request(&["beta"])).await.unwrap();
+    let file = host.folder(made.described()).join("site-packages/beta/template.py");
+    fs::remove_file(&file).unwrap();
+    assert!(!host.make(request(&["beta"])).await.unwrap().reused && file.exists());
+}
+
+#[tokio::test]
 async fn builds_survive_a_move_of_the_data_folder() {
     let mut host = Host::new();
     host.config.builds_dir = host.path("data/builds");

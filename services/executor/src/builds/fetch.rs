@@ -93,6 +93,8 @@ fn unpack(archive: impl io::Read, builds_dir: &Path, digest: &str) -> Result<Fil
     let unpacked = archive.unpack(&staging).and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink()));
     if let Err(error) = unpacked {
         remove_tree(&staging).on("remove", &staging)?;
+        // It would mark as a copy whatever env-manager later puts there itself.
+        fs::remove_file(&marker).on("remove", &marker)?;
         return Err(error).on("unpack a build into", &staging);
     }
     share(&staging)?;
@@ -152,7 +154,7 @@ mod tests {
         for (sent, promised) in [(altered, promised.clone()), (archive(), String::new())] {
             let error = receive(builds.path(), sent, promised).await.unwrap_err();
             assert!(error.to_string().contains("SHA-256"), "{error}");
-            assert!(!builds.path().join("digest").exists() && !builds.path().join(".fetching-digest").exists());
+            assert_eq!(fs::read_dir(builds.path()).unwrap().count(), 0);
         }
         receive(builds.path(), archive(), promised).await.unwrap();
         assert!(builds.path().join("digest/site-packages/module.py").exists());

@@ -29,6 +29,13 @@ pub(crate) fn keep(folder: &Path, name: &str, contents: OwnedFd) -> Result<()> {
     copy.persist(folder.join(name)).map_err(|lost| lost.error).on("write to", folder).map(drop)
 }
 
+/// Removes the caches of every build that is no longer in `builds_dir`. It blocks.
+pub(crate) fn prune(all_caches: &Path, builds_dir: &Path) -> Result<()> {
+    let entries = fs::read_dir(all_caches).into_iter().flatten().flatten();
+    let mut orphans = entries.filter(|entry| !builds_dir.join(entry.file_name()).exists()).map(|entry| entry.path());
+    orphans.try_for_each(|folder| coilpen_sandbox::remove_tree(&folder).on("remove", &folder))
+}
+
 /// Whether the folder has a font list. It blocks.
 pub(crate) fn has_fonts(folder: &Path) -> bool {
     let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -38,6 +45,17 @@ pub(crate) fn has_fonts(folder: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cache_goes_when_its_build_has() {
+        let data = tempfile::tempdir().unwrap();
+        let at = |name| data.path().join(name);
+        for name in ["caches/kept/everyone", "caches/gone/everyone", "builds/kept"] {
+            fs::create_dir_all(at(name)).unwrap();
+        }
+        prune(&at("caches"), &at("builds")).unwrap();
+        assert!(at("caches/kept/everyone").exists() && !at("caches/gone").exists());
+    }
 
     #[test]
     fn only_a_plain_file_with_a_font_lists_name_is_kept() {

@@ -91,7 +91,14 @@ impl Family {
             Plan::Learned(_) => Trust::TenantsOptional,
         };
         let name = format!("{:.12} with {} modules", self.build.described.digest, modules.len());
-        let recipe = Recipe { host: self.site.host, name, launch, trust, caches: self.layout.caches.clone() };
+        let recipe = Recipe {
+            host: self.site.host,
+            name,
+            launch,
+            trust,
+            caches: self.layout.caches.clone(),
+            loading: self.layout.loading.clone(),
+        };
         let Site { config, stop, zygote_started, .. } = &*self.site;
         let pool = Pool::start(recipe, config.pool_size, stop.child_token(), zygote_started.clone());
         state.pools.push((modules.clone(), pool.clone()));

@@ -84,6 +84,10 @@ impl Zygotes {
             self.builds.release_unused();
             if pruned.elapsed() > PRUNE_EVERY {
                 self.builds.prune().await;
+                let site = self.site.clone();
+                if let Err(error) = blocking(move || caches::prune(&site.caches(), &site.config.builds_dir)).await {
+                    tracing::warn!(%error, "an unused cache was not removed");
+                }
                 pruned = Instant::now();
             }
         }

@@ -9,7 +9,7 @@ use std::{
 
 use coilpen_sandbox::{Host, Launch, Rehearsal, Sandbox, Zygote};
 use tokio::{
-    sync::{Notify, watch},
+    sync::{Notify, Semaphore, watch},
     time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
@@ -54,6 +54,8 @@ pub(super) struct Recipe {
     pub trust: Trust,
     /// Where the files that it offers are kept.
     pub caches: PathBuf,
+    /// An optional zygote holds a permit while it loads.
+    pub loading: Arc<Semaphore>,
 }
 
 #[derive(Clone)]
@@ -207,7 +209,8 @@ impl Pool {
 
     /// The error comes with the modules at fault, if they are known.
     async fn launch(&self) -> std::result::Result<Zygote, (String, Vec<String>)> {
-        let Recipe { host, name, launch, trust, caches } = &self.recipe;
+        let Recipe { host, name, launch, trust, caches, loading } = &self.recipe;
+        let _turn = if *trust == Trust::TenantsOptional { loading.acquire().await.ok() } else { None };
         let (zygote, warmed) = match timeout(trust.patience(), Zygote::start(*host, launch.clone())).await {
             Ok(started) => started.map_err(|error| (error.to_string(), Vec::new()))?,
             Err(_) => {

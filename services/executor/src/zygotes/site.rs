@@ -1,13 +1,14 @@
 //! How a zygote is laid out on this executor: what it may read, and how it is started.
 
 use std::{
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use coilpen_sandbox::{Host, Jail, Launch, layout};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::variables;
@@ -19,6 +20,9 @@ use crate::{
     workspace::Workspaces,
 };
 
+/// The budget cannot count a zygote until it has loaded, so a tenant has only this many that are loading.
+const LOADING_AT_ONCE: usize = 2;
+
 /// What is the same for every zygote.
 pub(crate) struct Site {
     /// With its folders resolved.
@@ -28,6 +32,8 @@ pub(crate) struct Site {
     pub workspaces: Arc<Workspaces>,
     pub stop: CancellationToken,
     pub zygote_started: Arc<Notify>,
+    /// By tenant.
+    pub loading: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
 /// What is the same for every zygote of one family.
@@ -37,13 +43,19 @@ pub(super) struct Layout {
     pub caches: PathBuf,
     /// For a zygote that loads nothing.
     pub launch: Launch,
+    /// Shared by all the families of a tenant.
+    pub loading: Arc<Semaphore>,
 }
 
 impl Site {
+    pub(super) fn caches(&self) -> PathBuf {
+        self.config.data_dir.join("caches")
+    }
+
     /// With no `tenant`, the zygotes serve all. It blocks.
     pub(super) fn layout(&self, build: &Build, tenant: Option<&str>) -> Result<Layout> {
         let reach = self.workspaces.reach_of_zygote(tenant)?;
-        let caches = self.config.data_dir.join("caches").join(&build.described.digest).join(&reach.name);
+        let caches = self.caches().join(&build.described.digest).join(&reach.name);
         fs::create_dir_all(&caches).on("create", &caches).and_then(|()| runtime_files::share(&caches))?;
         let system = build.interpreter.visible_paths(self.host.tier);
         self.refuse_to_expose_data(&system)?;
@@ -66,7 +78,9 @@ impl Site {
         let environment = variables::of_zygote(&self.host.inside(&home, layout::HOME), &site_packages);
         let launch = Launch { jail, executable: build.interpreter.executable.clone(), arguments, environment };
         let paths = aliases::Paths { interpreter: build.interpreter.clone(), build: build_inside, runtime };
-        Ok(Layout { paths, caches, launch })
+        let mut loading = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        let loading = loading.entry(reach.name).or_insert_with(|| Arc::new(Semaphore::new(LOADING_AT_ONCE))).clone();
+        Ok(Layout { paths, caches, launch, loading })
     }
 
     fn refuse_to_expose_data(&self, visible: &[PathBuf]) -> Result<()> {
