@@ -149,7 +149,7 @@ pub(super) fn rules(host: Host, role: &Role) -> Vec<Rule> {
     // No rlimit counts a mapping that is both shared and anonymous, so the supervisor does.
     rules.extend([MAP_SHARED, MAP_ANONYMOUS].map(|flag| Rule::when(SYS_mmap, [Argument::lacks(3, flag)])));
     rules.extend(sockets());
-    rules.extend(opening(host));
+    rules.extend(opening(host, role));
 
     if host.tier == Tier::Namespaces {
         rules.extend([WITH_NAMESPACES, architecture::WITH_NAMESPACES].concat().into_iter().map(Rule::always));
@@ -184,12 +184,14 @@ fn sockets() -> Vec<Rule> {
 }
 
 /// Landlock does not check an open for neither reading nor writing, and before ABI 3 does not check truncation.
-fn opening(host: Host) -> Vec<Rule> {
+fn opening(host: Host, role: &Role) -> Vec<Rule> {
     let truncation_is_checked = host.tier == Tier::Namespaces || host.landlock_abi >= 3;
     let reading = if truncation_is_checked { O_ACCMODE } else { O_ACCMODE | O_TRUNC };
     let modes = [(reading, O_RDONLY), (O_ACCMODE, O_WRONLY), (O_ACCMODE, O_RDWR)];
-    // On the `landlock` tier the file may be root's.
-    let harmless = |index| Argument::lacks(index, (S_ISUID | S_ISGID) as c_int);
+    // On the `landlock` tier the file may be root's. An installer copies whatever mode a package came with, and its
+    // caller strips these bits afterwards.
+    let forbidden = if *role == Role::Zygote { S_ISUID | S_ISGID } else { 0 };
+    let harmless = |index| Argument::lacks(index, forbidden as c_int);
     let open = |&(call, index): &(c_long, u8)| {
         modes.map(|(mask, mode)| Rule::when(call, [Argument::masked(index, mask, mode), harmless(index + 1)]))
     };
