@@ -25,7 +25,7 @@ mod real_packages;
 use coilpen_proto::v1::*;
 use serde_json::Value;
 
-use crate::harness::{Client, eventually, request, result_of};
+use crate::harness::{Client, Home, Server, eventually, is_alive, request, result_of, until};
 
 type Answer<T> = Result<T, tonic::Status>;
 
@@ -75,4 +75,23 @@ async fn run_until_preloaded(client: &Client, environment: &str, module: &str, c
     })
     .await;
     results
+}
+
+#[tokio::test]
+async fn past_the_budget_an_older_zygote_is_evicted_and_its_environment_still_runs() {
+    let home = Home::new();
+    let (server, client) = Server::small(&home, &["--zygote-budget", "1"]).await;
+    for (name, requirement) in [("older", "idna"), ("newer", "tomli")] {
+        create(&client, name, &[requirement]).await.unwrap();
+    }
+    let zygotes = || server.process.descendants_named("coilpen-zygote");
+    let of_default = zygotes();
+
+    assert_eq!(result_in(&client, "older", "import idna\nresult = 1").await, 1);
+    let older = zygotes().into_iter().find(|pid| !of_default.contains(pid)).unwrap();
+    assert_eq!(result_in(&client, "newer", "import tomli\nresult = 2").await, 2);
+    until("the older zygote is evicted", || !is_alive(older)).await;
+
+    assert_eq!(result_in(&client, "older", "import idna\nresult = 3").await, 3);
+    assert!(!of_default.is_empty() && of_default.into_iter().all(is_alive));
 }
