@@ -8,7 +8,6 @@ mod token;
 
 use std::{
     io::{self, Write},
-    path::Path,
     process::ExitCode,
 };
 
@@ -23,13 +22,12 @@ use tonic::{Code, Response, Status};
 use crate::{
     EXIT_USAGE, block_on, fail,
     run::{
-        client::{CallError, Client},
+        client::{CallError, Client, local_token},
         embedded,
     },
     services::{self, AllInOneSettings, DataDir},
     settings,
     signals::StopSignals,
-    text_file,
 };
 
 /// The settings of `run` that these commands accept with the rest, and have no use for.
@@ -113,11 +111,10 @@ async fn perform_with_services<A: Action>(
     local: AllInOneSettings,
 ) -> anyhow::Result<A::Answer> {
     let mut signals = StopSignals::catch()?;
-    let admin_token_path = DataDir::locate(&local.data)?.admin_token_file(&local.gateway)?;
     let server = embedded::Server::start(local).await?;
     let work = async {
         server.get_ready().await?;
-        action.perform(&Client::new(server.link(), &local_token(client, &admin_token_path)?)?).await
+        action.perform(&server.client(client)?).await
     };
     let outcome = tokio::select! {
         outcome = work => Some(outcome),
@@ -125,13 +122,6 @@ async fn perform_with_services<A: Action>(
     };
     server.stop().await;
     outcome.unwrap_or_else(|| bail!("interrupted"))
-}
-
-fn local_token(client: &settings::Client, admin_token_path: &Path) -> anyhow::Result<String> {
-    match &client.token {
-        Some(token) => Ok(token.clone()),
-        None => text_file::read(client.token_file.as_deref().unwrap_or(admin_token_path)),
-    }
 }
 
 /// Needs only the store, so it works where no sandbox does, and builds no environment.

@@ -1,6 +1,6 @@
 //! The command line's way to a gateway.
 
-use std::{fmt, time::Duration};
+use std::{fmt, path::Path, time::Duration};
 
 use anyhow::{Context, bail};
 use coilpen_proto::{
@@ -119,6 +119,14 @@ impl Client {
             next = range.get_ref().next_start_byte;
         }
         Ok(String::from_utf8(bytes)?)
+    }
+}
+
+/// The token for services in this process: the one that the settings give, or else the operator's.
+pub fn local_token(client: &settings::Client, admin_token_path: &Path) -> anyhow::Result<String> {
+    match &client.token {
+        Some(token) => Ok(token.clone()),
+        None => text_file::read(client.token_file.as_deref().unwrap_or(admin_token_path)),
     }
 }
 

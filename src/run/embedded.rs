@@ -10,12 +10,11 @@ use coilpen_proto::{
     },
 };
 
-use super::client::{CallError, Client};
+use super::client::{CallError, Client, local_token};
 use crate::{
     say,
     services::{AllInOne, AllInOneSettings, DataDir, Warming},
     settings::{self, Capacity, Preload},
-    text_file,
 };
 
 pub struct Server {
@@ -48,14 +47,8 @@ impl Server {
         Ok(())
     }
 
-    /// It is the operator's, unless the settings give a token.
     pub fn client(&self, settings: &settings::Client) -> anyhow::Result<Client> {
-        let from_file = || text_file::read(settings.token_file.as_ref().unwrap_or(&self.token_file));
-        Client::new(self.link(), &settings.token.clone().map_or_else(from_file, Ok)?)
-    }
-
-    pub fn link(&self) -> Link {
-        Link::in_process(self.services.gateway.routes())
+        Client::new(Link::in_process(self.services.gateway.routes()), &local_token(settings, &self.token_file)?)
     }
 
     pub async fn stop(self) {

@@ -77,6 +77,12 @@ impl Process {
     }
 }
 
+/// Every process that `/proc` shows.
+pub(crate) fn all_pids() -> impl Iterator<Item = i32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 /// The text of `/proc/PID/status`.
 pub(crate) struct Status(String);
 

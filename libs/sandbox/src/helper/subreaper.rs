@@ -1,7 +1,5 @@
 //! Ends every descendant without the help of a pid namespace.
 
-use std::fs;
-
 use nix::{
     errno::Errno,
     sys::{
@@ -14,7 +12,7 @@ use nix::{
 
 use crate::{
     error::{Result, Step},
-    process::Status,
+    process::{Status, all_pids},
 };
 
 /// Runs `serve` as the process that inherits every orphan below it, then kills all that are left.
@@ -42,8 +40,7 @@ pub(super) fn run(serve: impl FnOnce()) -> Result<()> {
 
 fn children() -> Vec<Pid> {
     let own = getpid().as_raw() as u64;
-    let pids = fs::read_dir("/proc").into_iter().flatten().flatten();
-    pids.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    all_pids()
         .filter(|&pid| Status::of(pid).and_then(|status| status.number("PPid")).is_ok_and(|parent| parent == own))
         .map(Pid::from_raw)
         .collect()

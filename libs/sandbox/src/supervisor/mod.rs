@@ -28,7 +28,7 @@ use self::{
 use crate::{
     Host, Limits, Workspace,
     error::Result,
-    process::Status,
+    process::{Status, all_pids},
     seccomp::{Answer, Call, Listener},
 };
 
@@ -69,9 +69,7 @@ impl Kernel for RealKernel {
     }
 
     fn tasks_in(&self, session: i32) -> u64 {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        pids.filter(|&pid| self.session_of(pid) == Some(session)).filter_map(|pid| self.threads_of(pid)).sum()
+        all_pids().filter(|&pid| self.session_of(pid) == Some(session)).filter_map(|pid| self.threads_of(pid)).sum()
     }
 }
 

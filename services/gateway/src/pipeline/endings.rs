@@ -17,7 +17,7 @@ use crate::{
 const SEND_AGAIN: &str = "None of the code ran. Send it again, with a new request_id.";
 const CHECK_EFFECTS: &str = "Check what the code may have changed before you run it again.";
 
-fn ending(status: Status, r#type: &str, message: String, failure: Failure) -> Finished {
+pub(super) fn ending(status: Status, r#type: &str, message: String, failure: Failure) -> Finished {
     Finished {
         end_time: Some(time::now()),
         status: status.into(),
@@ -27,7 +27,7 @@ fn ending(status: Status, r#type: &str, message: String, failure: Failure) -> Fi
     }
 }
 
-fn failure(stage: Stage, outcome: Outcome, cause: Cause, next_steps: Vec<String>) -> Failure {
+pub(super) fn failure(stage: Stage, outcome: Outcome, cause: Cause, next_steps: Vec<String>) -> Failure {
     Failure { stage: stage.into(), outcome: outcome.into(), cause: cause.into(), next_steps }
 }
 

@@ -3,7 +3,6 @@
 use coilpen_proto::{
     MAX_JUDGED_BYTES,
     internal::{self, Finished, JudgeRequest, event::Event},
-    time,
     v1::{Cause, Error, ExecuteRequest, Failure, Outcome, SafetyGuidance, Stage, Status},
 };
 use coilpen_store::{Decision, Guard, Record, StoreError, Stream, Verdict};
@@ -86,14 +85,12 @@ fn ending(guidance: &SafetyGuidance, stage: Stage, outcome: Outcome) -> Finished
     } else {
         (Status::PolicyDenied, Cause::JudgeDenied, "PolicyViolation")
     };
-    let next_steps = guidance.next_steps.clone();
-    Finished {
-        end_time: Some(time::now()),
-        status: status.into(),
-        error: Some(Error { r#type: class.into(), message: guidance.reason.clone(), traceback: String::new() }),
-        failure: Some(Failure { stage: stage.into(), outcome: outcome.into(), cause: cause.into(), next_steps }),
-        ..Finished::default()
-    }
+    endings::ending(
+        status,
+        class,
+        guidance.reason.clone(),
+        endings::failure(stage, outcome, cause, guidance.next_steps.clone()),
+    )
 }
 
 /// Text for the judge. It stops growing just past what the judge reads, which the judge then refuses.

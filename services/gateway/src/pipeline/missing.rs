@@ -2,9 +2,10 @@
 
 use coilpen_proto::{
     internal::{Build, Finished, Import, ScanResponse},
-    time,
-    v1::{Cause, Error, Failure, Outcome, Stage, Status},
+    v1::{Cause, Outcome, Stage, Status},
 };
+
+use super::endings;
 
 /// What an executor adds to every build.
 const OWN_MODULES: [&str; 3] = ["__main__", "coilpen_runtime", "genesis"];
@@ -48,15 +49,8 @@ pub(super) fn ending(missing: &[(&str, i32)], environment: &str) -> Option<Finis
         format!("The environment {environment:?} has no module {module} ({place}). {remedy}")
     });
     let next_steps = advice.chain(["None of the code ran. Code cannot install packages itself.".to_owned()]).collect();
-    let (stage, outcome) = (Stage::Preflight.into(), Outcome::NotStarted.into());
-    let message = format!("No module named '{first}'");
-    Some(Finished {
-        end_time: Some(time::now()),
-        status: Status::UserError.into(),
-        error: Some(Error { r#type: "ModuleNotFoundError".into(), message, traceback: String::new() }),
-        failure: Some(Failure { stage, outcome, cause: Cause::MissingPackage.into(), next_steps }),
-        ..Finished::default()
-    })
+    let failure = endings::failure(Stage::Preflight, Outcome::NotStarted, Cause::MissingPackage, next_steps);
+    Some(endings::ending(Status::UserError, "ModuleNotFoundError", format!("No module named '{first}'"), failure))
 }
 
 #[cfg(test)]
