@@ -33,6 +33,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .bytes(".")
         // Sorted maps encode the same way every time, which fingerprints rely on.
         .btree_map(".")
+        // So that no log can hold a value. `lib.rs` prints the name alone.
+        .skip_debug([".coilpen.internal.v1.Secret"])
         .boxed(".coilpen.v1.ExecutionEvent.event.finished")
         .boxed(".coilpen.internal.v1.Event.event.finished")
         .compile_fds(all)?;

@@ -131,12 +131,12 @@ async fn perform_embedded<A: Action>(
     local: AllInOneSettings,
 ) -> anyhow::Result<A::Answer> {
     let data = DataDir::create(&local.data)?;
-    let admin_token_path = data.admin_token_file(&local.gateway)?;
+    let config = services::gateway_config(&data, &local.gateway, &local.network)?;
+    let admin_token_path = &config.admin_token_path;
     // A mistyped folder would otherwise pass for the server's own.
     if !admin_token_path.exists() {
         crate::say(format_args!("there is no {}, so a new operator's token is made there", admin_token_path.display()));
     }
-    let config = coilpen_gateway::Config { admin_token_path, ..Default::default() };
     let store = services::open_store(&data, local.gateway).await?;
     let outcome = async {
         let routes = coilpen_gateway::administration(&config, store.clone()).await?;

@@ -35,6 +35,24 @@ pub enum Command {
     /// Manage environments: named sets of packages to run code in
     #[command(subcommand)]
     Env(Box<EnvCommand>),
+    /// Upload, download, list and delete the files of a workspace
+    #[command(subcommand)]
+    Files(Box<crate::files::FilesCommand>),
+    /// Manage a bot's git repositories
+    #[command(subcommand)]
+    Repo(Box<crate::repo::RepoCommand>),
+    /// List, download and delete what code has stored through the SDK
+    #[command(subcommand)]
+    Artifact(Box<crate::artifact::ArtifactCommand>),
+    /// Manage the secrets that code can be given
+    #[command(subcommand)]
+    Secret(Box<crate::secret::SecretCommand>),
+    /// Manage the HTTP endpoints that code can call as tools
+    #[command(subcommand)]
+    Tool(Box<crate::tool::ToolCommand>),
+    /// Manage the databases that code can query
+    #[command(subcommand)]
+    Connection(Box<crate::connection::ConnectionCommand>),
     /// Manage tenants and their limits
     #[command(subcommand)]
     Tenant(Box<admin::TenantCommand>),
@@ -55,7 +73,8 @@ pub enum Command {
 
 impl Command {
     pub fn is_client(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Lint(_) | Self::Env(_) | Self::Tenant(_) | Self::Token(_))
+        use Command::{Doctor, EnvManager, Executor, Gateway, Policy, Serve};
+        !matches!(self, Doctor(_) | Serve(_) | Gateway(_) | Policy(_) | Executor(_) | EnvManager(_))
     }
 }
 

@@ -1,17 +1,23 @@
 //! The `coilpen` binary: the command line, the settings, and the wiring between the services.
 
 mod admin;
+mod artifact;
 mod cli;
+mod connection;
 mod doctor;
 mod env;
+mod files;
 mod lint;
 mod listener;
+mod repo;
 mod run;
+mod secret;
 mod serve;
 mod services;
 mod settings;
 mod signals;
 mod text_file;
+mod tool;
 mod transport;
 
 use std::{
@@ -49,6 +55,12 @@ fn main() -> ExitCode {
         Command::Lint(args) => return lint::main(*args),
         Command::Doctor(settings) => return doctor::main(&settings),
         Command::Env(command) => return command.main(),
+        Command::Files(command) => return command.main(),
+        Command::Repo(command) => return command.main(),
+        Command::Artifact(command) => return command.main(),
+        Command::Secret(command) => return command.main(),
+        Command::Tool(command) => return command.main(),
+        Command::Connection(command) => return command.main(),
         Command::Tenant(command) => return command.main(),
         Command::Token(command) => return command.main(),
         Command::Serve(args) => block_on(serve::all(args)),

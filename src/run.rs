@@ -73,6 +73,12 @@ pub struct Args {
     /// The person on whose behalf the code runs, for the record
     #[arg(long, value_name = "ID")]
     user_id: Option<String>,
+    /// The scan that the code takes part in, which it reads as genesis.scan_id
+    #[arg(long, value_name = "ID")]
+    scan_id: Option<String>,
+    /// Give the code this secret from the vault, as an environment variable in upper case; it can be repeated
+    #[arg(long = "secret", value_name = "NAME", value_delimiter = ',')]
+    secrets: Vec<String>,
     /// Run the code at most once under this id; a repeat prints the first outcome
     #[arg(long, value_name = "ID")]
     request_id: Option<String>,
@@ -107,11 +113,14 @@ impl Args {
                 bot_id: self.bot_id.clone().unwrap_or_default(),
                 thread_id: self.thread_id.clone().unwrap_or_default(),
                 user_id: self.user_id.clone().unwrap_or_default(),
+                scan_id: self.scan_id.clone().unwrap_or_default(),
             }),
             return_var: self.return_var.clone().unwrap_or_default(),
             libraries: self.libraries.iter().map(|name| name.trim().to_owned()).collect(),
             all_variables: self.all_variables,
             safe_mode: self.no_safe_mode.then_some(false),
+            secrets: self.secrets.clone(),
+            ..Default::default()
         })
     }
 

@@ -47,6 +47,8 @@ pub struct GatewayArgs {
     #[command(flatten)]
     peers: settings::GatewayPeers,
     #[command(flatten)]
+    network: settings::network::Network,
+    #[command(flatten)]
     env_manager: settings::EnvManagerPeer,
     #[command(flatten)]
     draining: settings::Draining,
@@ -63,7 +65,8 @@ pub async fn gateway(args: GatewayArgs) -> anyhow::Result<()> {
         executor: Peer { name: args.peers.executor_url.to_string(), link: link_to(&args.peers.executor_url)? },
     };
     let data = DataDir::create(&args.data)?;
-    let (gateway, store) = services::start_gateway(&data, args.gateway, Warming::BeforeServing, peers).await?;
+    let (gateway, store) =
+        services::start_gateway(&data, args.gateway, &args.network, Warming::BeforeServing, peers).await?;
     listener.serve(gateway.routes(), Access::Anyone, gateway.drain(args.draining.drain_timeout)).await?;
     store.close().await;
     Ok(())
@@ -102,6 +105,8 @@ pub struct ExecutorArgs {
     #[command(flatten)]
     executor: settings::Executor,
     #[command(flatten)]
+    network: settings::network::Network,
+    #[command(flatten)]
     capacity: settings::Capacity,
     #[command(flatten)]
     env_manager: settings::EnvManagerPeer,
@@ -115,7 +120,8 @@ pub async fn executor(args: ExecutorArgs) -> anyhow::Result<()> {
     let data = DataDir::create(&args.data)?;
     let dialer = Dialer { trust: &args.trust, plaintext: args.listening.plaintext };
     let env_manager = dialer.peer(&args.env_manager.env_manager_url, &secret)?;
-    let executor = services::start_executor(&data, &args.builds, args.executor, args.capacity, env_manager).await?;
+    let executor =
+        services::start_executor(&data, &args.builds, args.executor, args.capacity, &args.network, env_manager).await?;
     serve_inner(listener, secret, executor.routes(), executor.drain(args.draining.drain_timeout)).await
 }
 
@@ -133,13 +139,16 @@ pub struct EnvManagerArgs {
     env_manager: settings::EnvManager,
     #[command(flatten)]
     isolation: settings::Isolation,
+    #[command(flatten)]
+    network: settings::network::Network,
 }
 
 pub async fn env_manager(args: EnvManagerArgs) -> anyhow::Result<()> {
     let listener = Listener::bind(&args.listening, address::ENV_MANAGER).await?;
     let secret = ServiceSecret::load(&args.secret, &args.data)?;
     let data = DataDir::create(&args.data)?;
-    let env_manager = services::open_env_manager(&data, &args.builds, args.env_manager, &args.isolation)?;
+    let env_manager =
+        services::open_env_manager(&data, &args.builds, args.env_manager, &args.isolation, &args.network)?;
     serve_inner(listener, secret, env_manager.routes(), async {}).await
 }
 

@@ -16,7 +16,7 @@ use coilpen_proto::Link;
 use coilpen_store::{SqliteSynchronous, Store, StoreConfig};
 use tonic::service::Routes;
 
-use crate::settings;
+use crate::settings::{self, network::Network};
 
 const RUNNING_PER_CORE: usize = 4;
 
@@ -66,6 +66,7 @@ pub fn open_env_manager(
     builds: &settings::Builds,
     settings: settings::EnvManager,
     isolation: &settings::Isolation,
+    network: &Network,
 ) -> anyhow::Result<EnvManager> {
     let usual = || DEFAULT_REQUIREMENTS.iter().map(ToString::to_string).collect();
     let config = coilpen_env_manager::Config {
@@ -79,6 +80,7 @@ pub fn open_env_manager(
         max_running_builds: settings.max_running_builds,
         build_timeout: settings.build_timeout,
         max_build_bytes: settings.max_build_size.as_u64(),
+        egress: network.config()?,
     };
     EnvManager::open(config).context("cannot start the env-manager")
 }
@@ -92,6 +94,7 @@ pub async fn start_executor(
     builds: &settings::Builds,
     settings: settings::Executor,
     capacity: settings::Capacity,
+    network: &Network,
     env_manager: Link,
 ) -> anyhow::Result<Executor> {
     let config = coilpen_executor::Config {
@@ -108,6 +111,8 @@ pub async fn start_executor(
         memory_budget: settings.memory_budget.map(|size| size.as_u64()),
         zygote_budget: settings.zygote_budget.map(|size| size.as_u64()),
         disk_reserve: settings.disk_reserve.map(|size| size.as_u64()),
+        egress: network.config()?,
+        git: settings.git,
     };
     Executor::start(config, env_manager).await.context("cannot start the executor")
 }
@@ -119,17 +124,33 @@ pub enum Warming {
     OnDemand,
 }
 
+pub fn gateway_config(
+    data: &DataDir,
+    settings: &settings::Gateway,
+    network: &Network,
+) -> anyhow::Result<coilpen_gateway::Config> {
+    Ok(coilpen_gateway::Config {
+        admin_token_path: data.admin_token_file(settings)?,
+        encryption_key_path: settings.encryption_key_file.clone(),
+        max_in_flight: settings.max_in_flight.map_or_else(usual_max_running, usize::from),
+        egress: network.config()?,
+        tool_output_budget: settings.responses.budget()?,
+        hints: settings.responses.hints()?,
+        retention: settings.retention.config(),
+        ..Default::default()
+    })
+}
+
 pub async fn start_gateway(
     data: &DataDir,
     settings: settings::Gateway,
+    network: &Network,
     warming: Warming,
     peers: Peers,
 ) -> anyhow::Result<(Gateway, Store)> {
     let config = coilpen_gateway::Config {
-        admin_token_path: data.admin_token_file(&settings)?,
         prewarm: warming == Warming::BeforeServing,
-        max_in_flight: settings.max_in_flight.map_or_else(usual_max_running, usize::from),
-        ..Default::default()
+        ..gateway_config(data, &settings, network)?
     };
     let store = open_store(data, settings).await?;
     let gateway = Gateway::start(config, store.clone(), peers).await.context("cannot start the gateway")?;
@@ -164,6 +185,8 @@ pub struct AllInOneSettings {
     executor: settings::Executor,
     #[command(flatten)]
     judge: settings::judge::Judge,
+    #[command(flatten)]
+    pub network: Network,
 }
 
 /// All four services in this process, joined by the same interfaces that they use over a network.
@@ -182,17 +205,29 @@ impl AllInOne {
     ) -> anyhow::Result<Self> {
         let data = DataDir::create(&settings.data)?;
         settings.gateway.max_in_flight = settings.gateway.max_in_flight.or(capacity.max_running);
-        let env_manager =
-            open_env_manager(&data, &settings.builds, settings.env_manager, &settings.executor.isolation)?;
+        let env_manager = open_env_manager(
+            &data,
+            &settings.builds,
+            settings.env_manager,
+            &settings.executor.isolation,
+            &settings.network,
+        )?;
         let env_manager = Link::in_process(env_manager.routes());
-        let executor =
-            start_executor(&data, &settings.builds, settings.executor, capacity, env_manager.clone()).await?;
+        let executor = start_executor(
+            &data,
+            &settings.builds,
+            settings.executor,
+            capacity,
+            &settings.network,
+            env_manager.clone(),
+        )
+        .await?;
         let peers = Peers {
             policy: Link::in_process(policy_routes(settings.judge)?),
             env_manager: env_manager.clone(),
             executor: Peer { name: "local".to_owned(), link: Link::in_process(executor.routes()) },
         };
-        let (gateway, store) = start_gateway(&data, settings.gateway, warming, peers).await?;
+        let (gateway, store) = start_gateway(&data, settings.gateway, &settings.network, warming, peers).await?;
         Ok(Self { gateway, env_manager, executor, store })
     }
 

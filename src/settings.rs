@@ -8,8 +8,11 @@ pub mod duration;
 pub mod file;
 pub mod judge;
 pub mod layers;
+pub mod network;
 pub mod programs;
 pub mod requirements;
+pub mod responses;
+pub mod retention;
 
 use std::{env, num::NonZeroUsize, path::PathBuf, time::Duration};
 
@@ -119,10 +122,17 @@ pub struct Gateway {
     /// The operator's token, which the first start writes [default: admin.token in the data folder]
     #[arg(long, value_name = "FILE")]
     pub admin_token_file: Option<PathBuf>,
+    /// The keys that encrypt stored secrets, which the first secret writes [default: encryption.key beside the token]
+    #[arg(long, value_name = "FILE")]
+    pub encryption_key_file: Option<PathBuf>,
     /// How many executions the executor is given at once; the rest wait in a queue that is fair between tenants
     /// [default: the executor's max_running under `serve`, or else 4 for each core]
     #[arg(long, value_name = "COUNT")]
     pub max_in_flight: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub responses: responses::Responses,
+    #[command(flatten)]
+    pub retention: retention::Retention,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -165,6 +175,9 @@ pub struct Executor {
     /// The folder for the files that code writes [default: workspaces in the data folder]
     #[arg(long, value_name = "DIR")]
     pub workspaces_dir: Option<PathBuf>,
+    /// The git that imports repositories
+    #[arg(long, value_name = "PROGRAM", default_value = "git", value_hint = ValueHint::CommandName)]
+    pub git: PathBuf,
     #[command(flatten)]
     pub isolation: Isolation,
     /// The room to keep free on the workspaces' volume [default: a twentieth of it, and at most 1GiB]

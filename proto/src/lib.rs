@@ -24,6 +24,12 @@ mod coilpen {
 
 pub use coilpen::{internal::v1 as internal, v1};
 
+impl std::fmt::Debug for internal::Secret {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Secret").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
 /// The descriptors of the public API, with their comments, for reflection.
 pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/public.binpb"));
 

@@ -25,7 +25,10 @@ async fn health_needs_no_token_and_everything_else_does() {
     assert_refused(anonymous.execute(request("")).await, Code::Unauthenticated);
     assert_refused(anonymous.list_executions(ListExecutionsRequest::default()).await, Code::Unauthenticated);
     let impostor = Client::new(server.channel(), &format!("{}x", home.token()));
-    assert_refused(impostor.rpc().get_execution(GetExecutionRequest { execution_id: id }).await, Code::Unauthenticated);
+    assert_refused(
+        impostor.rpc().get_execution(GetExecutionRequest { execution_id: id, output_budget_bytes: None }).await,
+        Code::Unauthenticated,
+    );
     assert!(!server.process.stderr().contains(&home.token()));
 }
 
@@ -71,7 +74,7 @@ async fn the_inner_services_are_not_on_the_public_port() {
 #[tokio::test]
 async fn the_record_has_the_labels_the_code_and_its_hash() {
     let client = shared().await;
-    let context = Context { bot_id: unique(), thread_id: "t".into(), user_id: "ada".into() };
+    let context = Context { bot_id: unique(), thread_id: "t".into(), user_id: "ada".into(), ..Default::default() };
     for code in ["print('é')\nresult = 1", "not python at all"] {
         let execution = client.execute(ExecuteRequest { context: Some(context.clone()), ..request(code) }).await;
         assert_eq!(client.get(&execution.id).await, execution);
@@ -84,7 +87,10 @@ async fn the_record_has_the_labels_the_code_and_its_hash() {
 #[tokio::test]
 async fn what_does_not_exist_is_not_found() {
     let client = shared().await;
-    assert_refused(client.rpc().get_execution(GetExecutionRequest { execution_id: unique() }).await, Code::NotFound);
+    assert_refused(
+        client.rpc().get_execution(GetExecutionRequest { execution_id: unique(), output_budget_bytes: None }).await,
+        Code::NotFound,
+    );
     assert_refused(
         client.rpc().cancel_execution(CancelExecutionRequest { execution_id: unique() }).await,
         Code::NotFound,

@@ -1,6 +1,7 @@
 //! The executor's handle on a sandbox. The other side is `sandbox.py` in the executor's runtime.
 
 use std::{
+    net::TcpStream,
     os::fd::{AsFd, OwnedFd},
     sync::Arc,
     time::Duration,
@@ -14,7 +15,7 @@ use rustix::{
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::{UnixStream, unix::pipe},
-    sync::oneshot,
+    sync::{mpsc, oneshot},
     time::timeout,
 };
 
@@ -140,17 +141,20 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Gives the sandbox its workspace, its limits and its job. After an error, none of the job has run.
+    ///
+    /// Every TCP connection that it makes, to whatever address, has its other end sent to `connections`.
     pub async fn hand_over(
         &mut self,
         workspace: Workspace,
         limits: &Limits,
+        connections: mpsc::Sender<TcpStream>,
         job: &[u8],
     ) -> Result<(Streams, Vec<Shortfall>)> {
         let mut streams = self.streams.take().ok_or_else(|| Error::new("hand over a job", "the sandbox is used"))?;
         let shortfalls = limits.apply(self.process.pid(), self.overhead, self.helper.host.tier)?;
         // Not read earlier: the clock of a process that is still running lags behind.
         self.idle.cpu = self.process.cpu_time()?;
-        self.ward.allow(limits, &workspace);
+        self.ward.allow(limits, &workspace, connections);
         let own = self.keeper.iter().map(|keeper| &keeper.mounts).chain(&self.proc_entries);
         let ruleset = self.helper.attach(workspace, &own.map(AsFd::as_fd).collect::<Vec<_>>()).await?;
 

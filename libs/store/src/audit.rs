@@ -27,6 +27,16 @@ named! {
         UpdateGrantedPackageSettings = "update_granted_package_settings",
         /// A tenant's own lists of packages were changed.
         UpdateOwnPackageSettings = "update_own_package_settings",
+        /// A secret, a tool or a connection was saved.
+        PutVaultEntry = "put_vault_entry",
+        /// One was deleted.
+        DeleteVaultEntry = "delete_vault_entry",
+        /// A tenant's secrets were encrypted again, with the newest key.
+        ReencryptSecrets = "reencrypt_secrets",
+        /// A repository was created or imported.
+        CreateRepository = "create_repository",
+        /// A repository was deleted.
+        DeleteRepository = "delete_repository",
     }
 }
 
@@ -93,6 +103,12 @@ impl Change {
 }
 
 impl Store {
+    /// Logs a change that was made outside the store.
+    pub async fn log_change(&self, tenant: &TenantId, change: &Change) -> Result<(), StoreError> {
+        let mut connection = self.database.flushing_writer().await?;
+        change.attribution.log(&mut connection, tenant, change.action, &change.subject_id).await
+    }
+
     /// The changes to a tenant and what it owns, oldest first.
     pub async fn changes(&self, tenant: &TenantId) -> Result<Vec<Change>, StoreError> {
         let query = sqlx::query(

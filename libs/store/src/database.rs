@@ -23,6 +23,9 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("executions", include_str!("../migrations/0001_executions.sql")),
     ("tenancy", include_str!("../migrations/0002_tenancy.sql")),
     ("environments", include_str!("../migrations/0003_environments.sql")),
+    ("vault", include_str!("../migrations/0004_vault.sql")),
+    ("artifacts", include_str!("../migrations/0005_artifacts.sql")),
+    ("retention", include_str!("../migrations/0006_retention.sql")),
 ];
 
 const SQLITE_READERS: u32 = 4;

@@ -17,6 +17,8 @@ named! {
         Judge = "judge",
         /// The safety judge, reading the output.
         OutputJudge = "output_judge",
+        /// The check on a destination.
+        Egress = "egress",
     }
 }
 

@@ -33,8 +33,19 @@ pub enum Stream {
 pub struct BatchQuery {
     /// Only those with an event after this one.
     pub after_sequence: i64,
-    /// Only those with bytes of this stream at or past this offset.
-    pub output: Option<(Stream, i64)>,
+    /// Only those that hold this.
+    pub holding: Holding,
+}
+
+/// What a batch must hold to be read.
+#[derive(Clone, Copy, Debug)]
+pub enum Holding {
+    /// Any event.
+    Anything,
+    /// Bytes of this stream at or past this offset.
+    Output(Stream, i64),
+    /// A note.
+    Notes,
 }
 
 /// Consecutive events, as one `Append` gave them.
@@ -94,17 +105,18 @@ impl Store {
 
     /// The first few batches that match, in order, of those that `record` counts. Ask again until there are none.
     pub async fn batches(&self, record: &Record, query: BatchQuery) -> Result<Vec<Batch>, StoreError> {
-        let sql = match query.output {
-            None => select_batches!(""),
-            Some((Stream::Stdout, _)) => select_batches!("AND stdout_end > stdout_start AND stdout_end > $5"),
-            Some((Stream::Stderr, _)) => select_batches!("AND stderr_end > stderr_start AND stderr_end > $5"),
+        let sql = match query.holding {
+            Holding::Anything => select_batches!(""),
+            Holding::Notes => select_batches!("AND notes > 0"),
+            Holding::Output(Stream::Stdout, _) => select_batches!("AND stdout_end > stdout_start AND stdout_end > $5"),
+            Holding::Output(Stream::Stderr, _) => select_batches!("AND stderr_end > stderr_start AND stderr_end > $5"),
         };
         let mut statement = sqlx::query(sql)
             .bind(record.id.as_str())
             .bind(query.after_sequence)
             .bind(record.progress.last_sequence)
             .bind(BATCHES_PER_READ);
-        if let Some((_, offset)) = query.output {
+        if let Holding::Output(_, offset) = query.holding {
             statement = statement.bind(offset);
         }
         statement.fetch_all(&self.database.readers).await?.iter().map(Batch::from_row).collect()
@@ -114,7 +126,7 @@ impl Store {
 async fn advance(connection: &mut AnyConnection, record: &Record, to: &Progress) -> Result<bool, StoreError> {
     let advanced = sqlx::query(
         "UPDATE executions SET status = $1, last_sequence = $2, stdout_bytes = $3, stderr_bytes = $4, \
-         start_time = $5, end_time = $6, isolation_tier = $7, started = $8, outcome = $9 \
+         start_time = $5, end_time = $6, isolation_tier = $7, started = $8, outcome = $9, notes = $13 \
          WHERE id = $10 AND boot_id = $11 AND last_sequence = $12 AND end_time IS NULL",
     )
     .bind(to.status.name())
@@ -129,6 +141,7 @@ async fn advance(connection: &mut AnyConnection, record: &Record, to: &Progress)
     .bind(record.id.as_str())
     .bind(record.boot_id())
     .bind(record.progress.last_sequence)
+    .bind(to.notes)
     .execute(connection)
     .await?;
     Ok(advanced.rows_affected() == 1)
@@ -144,7 +157,7 @@ pub(crate) async fn insert(
     let (events, events_blob) = events.columns();
     sqlx::query(
         "INSERT INTO event_batches (execution_id, first_sequence, last_sequence, stdout_start, stdout_end, \
-         stderr_start, stderr_end, events, events_blob) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+         stderr_start, stderr_end, events, events_blob, notes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
     )
     .bind(id.as_str())
     .bind(from.last_sequence + 1)
@@ -155,6 +168,7 @@ pub(crate) async fn insert(
     .bind(to.stderr_bytes)
     .bind(events)
     .bind(events_blob)
+    .bind(to.notes - from.notes)
     .execute(connection)
     .await?;
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! Every statement is written once for both databases. Times are microseconds since the Unix epoch.
 
+mod artifacts;
 mod audit;
 mod blobs;
 mod config;
@@ -15,23 +16,28 @@ mod ids;
 mod listing;
 mod package_settings;
 mod record;
+mod retention;
 mod tenants;
 mod tokens;
+mod vault;
 
+pub use artifacts::*;
 pub use audit::{Action, Attribution, Change};
 pub use blobs::{BlobKey, Content};
 pub use config::{SqliteSynchronous, StoreConfig};
 pub use decisions::{Decision, Guard, Subject, Verdict};
 pub use environments::{Created, Environment};
 pub use error::StoreError;
-pub use events::{Append, Batch, BatchQuery, Stream};
+pub use events::{Append, Batch, BatchQuery, Holding, Stream};
 pub use executions::Recorded;
 pub use ids::{EnvironmentId, ExecutionId, TenantId, TokenId};
 pub use listing::{Cursor, Filter};
 pub use package_settings::PackageSettings;
 pub use record::{Kind, Labels, Placement, Progress, Record, Status};
+pub use retention::*;
 pub use tenants::{PolicyLayer, Tenant};
 pub use tokens::{Scope, Token, TokenFilter, TokenHash};
+pub use vault::*;
 
 use crate::{blobs::Blobs, database::Database};
 

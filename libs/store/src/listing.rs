@@ -37,6 +37,7 @@ impl Store {
             ("bot_id", filter.labels.bot_id.as_str()),
             ("thread_id", &filter.labels.thread_id),
             ("user_id", &filter.labels.user_id),
+            ("scan_id", &filter.labels.scan_id),
             ("status", filter.status.map_or("", Status::name)),
         ];
         let wanted: Vec<_> = wanted.into_iter().filter(|(_, value)| !value.is_empty()).collect();

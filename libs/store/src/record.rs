@@ -38,7 +38,7 @@ macro_rules! select_records {
             "SELECT id, tenant_id, token_id, kind, bot_id, thread_id, user_id, request_id, request_sha256, \
              environment, build_digest, code_sha256, code_bytes, executor, boot_id, create_time, cancel_time, status, \
              last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, started, outcome, \
-             hold_time FROM executions ",
+             hold_time, scan_id, notes FROM executions ",
             $rest
         )
     };
@@ -86,6 +86,8 @@ pub struct Labels {
     pub thread_id: String,
     /// The person.
     pub user_id: String,
+    /// The scan.
+    pub scan_id: String,
 }
 
 /// The one process that may run an execution.
@@ -115,6 +117,8 @@ pub struct Progress {
     pub stdout_bytes: i64,
     /// The bytes of standard error in those events.
     pub stderr_bytes: i64,
+    /// How many of those events are notes, which the execution lists.
+    pub notes: i64,
     /// When a sandbox took the code.
     pub start_time: Option<i64>,
     /// When it ended. Once this is set, nothing changes.
@@ -191,6 +195,7 @@ impl Record {
                 bot_id: row.try_get("bot_id")?,
                 thread_id: row.try_get("thread_id")?,
                 user_id: row.try_get("user_id")?,
+                scan_id: row.try_get("scan_id")?,
             },
             request_id: row.try_get("request_id")?,
             request_sha256: row.try_get("request_sha256")?,
@@ -207,6 +212,7 @@ impl Record {
                 last_sequence: row.try_get("last_sequence")?,
                 stdout_bytes: row.try_get("stdout_bytes")?,
                 stderr_bytes: row.try_get("stderr_bytes")?,
+                notes: row.try_get("notes")?,
                 start_time: row.try_get("start_time")?,
                 end_time: row.try_get("end_time")?,
                 isolation_tier: row.try_get("isolation_tier")?,

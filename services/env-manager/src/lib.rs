@@ -92,6 +92,8 @@ pub struct Config {
     pub build_timeout: Duration,
     /// The cap on a build's size.
     pub max_build_bytes: u64,
+    /// What the operator lets any tenant's destination be.
+    pub egress: coilpen_egress::Config,
 }
 
 /// The env-manager service.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use coilpen_proto::internal::{Event, event::Event as Kind};
 use tokio::{sync::watch, time::Instant};
 
-/// A batch stops growing once it has this much output.
+/// A batch stops growing once it is this large.
 const BATCH_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
@@ -32,6 +32,10 @@ pub(crate) struct Events(watch::Sender<Log>);
 impl Events {
     pub fn push(&self, event: Kind) {
         self.0.send_modify(|log| {
+            // A connection's task may outlive its sandbox by a moment.
+            if log.finished.is_some() {
+                return;
+            }
             if matches!(event, Kind::Finished(_)) {
                 log.finished = Some(Instant::now());
             }
@@ -69,9 +73,7 @@ impl Events {
             if bytes >= BATCH_BYTES {
                 break;
             }
-            if let Kind::Output(output) = event {
-                bytes += output.data.len();
-            }
+            bytes += event.encoded_len();
             batch.push(Event { sequence, event: Some(event.clone()) });
         }
         Ok(batch)

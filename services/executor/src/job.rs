@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use coilpen_proto::{
-    internal::{PathAlias, Run, StartRequest, start_request::Work},
+    internal::{NetworkRules, PathAlias, Run, Secret, StartRequest, start_request::Work},
     status::with_reason,
     time,
-    v1::Context,
+    v1::{Context, InputFile},
 };
 use serde::Serialize;
 use tonic::{Code, Status};
@@ -15,6 +15,7 @@ use crate::{
     aliases,
     disk::Room,
     error::{Error, Result},
+    proxy, sdk,
 };
 
 /// What one execution may use.
@@ -37,6 +38,11 @@ pub(crate) struct Job {
     pub allowance: Allowance,
     pub run: Run,
     pub judge_output: bool,
+    pub secrets: Vec<Secret>,
+    pub network: NetworkRules,
+    pub files: Vec<InputFile>,
+    /// What its SDK sends. Only its own proxy knows it, so it is worth nothing elsewhere or afterwards.
+    pub runtime_token: String,
 }
 
 impl TryFrom<StartRequest> for Job {
@@ -68,6 +74,10 @@ impl TryFrom<StartRequest> for Job {
             allowance,
             run,
             judge_output: request.judge_output,
+            secrets: request.secrets,
+            network: request.network.unwrap_or_default(),
+            files: request.files,
+            runtime_token: format!("coilpen_run_{}", hex::encode(rand::random::<[u8; 32]>())),
         })
     }
 }
@@ -79,6 +89,7 @@ struct Order<'a> {
     environment: BTreeMap<&'a str, &'a str>,
     folder: &'a str,
     aliases: Vec<(&'a str, &'a str)>,
+    scan_id: &'a str,
 }
 
 /// The fields of `run.Job`.
@@ -106,6 +117,9 @@ impl Job {
         let folder = environment.get(aliases::SCRATCH).copied().unwrap_or("/");
         environment.insert("TMPDIR", folder);
         environment.extend(home.and_then(Path::to_str).map(|home| ("HOME", home)));
+        let network = [proxy::variables(), sdk::variables(self)].concat();
+        environment.extend(network.iter().map(|(name, value)| (*name, value.as_str())));
+        environment.extend(self.secrets.iter().map(|secret| (secret.name.as_str(), secret.value.as_str())));
 
         let (all_variables, result_bytes) = (*all_variables, self.allowance.result_bytes);
         let job = PythonJob {
@@ -119,7 +133,7 @@ impl Job {
             skip_guards: self.run.skip_guards,
             disabled_rules: &self.run.disabled_rules,
         };
-        serde_json::to_vec(&Order { job, environment, folder, aliases })
+        serde_json::to_vec(&Order { job, environment, folder, aliases, scan_id: &self.context.scan_id })
             .map_err(|error| Error::Other(error.to_string()))
     }
 }

@@ -9,15 +9,22 @@ mod builds;
 mod disk;
 mod error;
 mod events;
+mod files;
 mod interpreter;
 mod job;
+mod masking;
 mod memory;
+mod notes;
 mod outcome;
 mod output;
+mod proxy;
 mod registry;
 mod report;
+mod repos;
+mod retention;
 mod run;
 mod runtime_files;
+mod sdk;
 mod service;
 mod walk;
 mod watch;
@@ -73,6 +80,10 @@ pub struct Config {
     pub zygote_budget: Option<u64>,
     /// The bytes to keep free on the workspaces' volume, in place of a share of its size.
     pub disk_reserve: Option<u64>,
+    /// What the proxy lets code reach.
+    pub egress: coilpen_egress::Config,
+    /// The git that imports repositories, as a path or a name on `PATH`.
+    pub git: PathBuf,
 }
 
 /// Whether zygotes load libraries ahead of the code.
@@ -92,6 +103,10 @@ struct Shared {
     workspaces: Arc<Workspaces>,
     disk: Disk,
     memory: Memory,
+    files: files::Files,
+    repos: repos::Repos,
+    proxy: proxy::Proxy,
+    sdk: sdk::Relay,
     registry: Registry,
     slots: Semaphore,
     tasks: TaskTracker,
@@ -108,6 +123,7 @@ impl Executor {
         let (disk, memory) = (Disk::new(config.disk_reserve), Memory::new(config.memory_budget));
         let slots = Semaphore::new(config.max_running.clamp(1, Semaphore::MAX_PERMITS));
         let zygote_budget = config.zygote_budget.unwrap_or(memory.total_bytes() / 4);
+        let (proxy, repos) = (proxy::Proxy::new(&config.egress), repos::Repos::new(&config));
         let (boot, site) = blocking(move || {
             let boot = Boot::begin(&config.data_dir)?;
             let workspaces = Arc::new(Workspaces::open(&config.workspaces_dir, boot.folder(), host)?);
@@ -142,16 +158,23 @@ impl Executor {
             workspaces,
             disk,
             memory,
+            files: files::Files::default(),
+            repos,
+            proxy,
+            sdk: sdk::Relay::default(),
             registry,
             slots,
             tasks,
         })))
     }
 
-    /// The `ExecutorService`.
+    /// The `ExecutorService`, and those for workspaces and the SDK.
     pub fn routes(&self) -> Routes {
         let server = ExecutorServiceServer::new(service::Service(self.0.clone()));
-        Routes::new(server.max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES))
+        let routes = Routes::new(server.max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES));
+        [files::serve, repos::serve, retention::serve, sdk::serve]
+            .iter()
+            .fold(routes, |routes, serve| serve(routes, &self.0))
     }
 
     /// Takes no more work, gives what is running `grace` to finish, and stops the rest.

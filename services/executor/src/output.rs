@@ -9,7 +9,7 @@ use coilpen_proto::{
 };
 use tokio::{net::unix::pipe, time::Instant};
 
-use crate::events::Events;
+use crate::{events::Events, notes::Notes};
 
 const EVENT_BYTES: usize = 256 << 10;
 /// What a pipe holds unless its writer enlarges it.
@@ -80,7 +80,8 @@ pub(crate) struct Pump<'a> {
 }
 
 impl<'a> Pump<'a> {
-    pub fn new(pipes: [pipe::Receiver; 2], spill_bytes: u64, aliases: &'a [PathAlias], events: &'a Events) -> Self {
+    pub fn new(pipes: [pipe::Receiver; 2], spill_bytes: u64, aliases: &'a [PathAlias], notes: &'a Notes) -> Self {
+        let events = &notes.events;
         let gatherer = |stream| Gatherer { stream, pending: BytesMut::new(), room: spill_bytes, dropped: 0 };
         let gatherers = [Stream::Stdout, Stream::Stderr].map(gatherer);
         Self { pipes: pipes.map(Some), gatherers, aliases, events, buffer: vec![0; READ_BYTES], flush_at: None }

@@ -1,22 +1,28 @@
 //! Sees one run through: a slot, a workspace, a sandbox, and the wait for its end.
 
-use std::{sync::Arc, time::Duration};
+use std::{net::TcpStream, sync::Arc, time::Duration};
 
 use coilpen_proto::{
     internal::{Finished, PathAlias, Started, event::Event as Kind},
     time,
 };
 use coilpen_sandbox::{Limits, Sandbox, Shortfall, Streams, Workspace, WorkspaceAccess};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep, timeout},
+};
 
 use crate::{
     Shared, aliases,
     disk::{Full, Meter},
     error::{Error, Result, blocking},
     job::Job,
+    masking::Masker,
     memory::Share,
+    notes::Notes,
     outcome::{self, End, Observed},
     output::Pump,
+    proxy,
     registry::{Execution, Stop},
     report::{self, Unreadable},
     watch,
@@ -30,9 +36,10 @@ const RETRY_DELAY: Duration = Duration::from_millis(25);
 
 /// A run that has been let in and has its workspace.
 struct Run<'a> {
-    shared: &'a Shared,
-    job: &'a Job,
+    shared: &'a Arc<Shared>,
+    job: &'a Arc<Job>,
     execution: &'a Execution,
+    notes: Notes,
     share: Share<'a>,
     workspace: &'a Workspace,
     meter: Arc<Meter>,
@@ -44,6 +51,7 @@ struct Run<'a> {
 struct Running {
     sandbox: Sandbox,
     streams: Streams,
+    connections: mpsc::Receiver<TcpStream>,
     shortfalls: Vec<Shortfall>,
     aliases: Vec<PathAlias>,
     since: Instant,
@@ -98,7 +106,10 @@ pub(crate) async fn run(shared: Arc<Shared>, job: Job, execution: Execution) {
     match blocking(prepare).await {
         Ok((prepared, full, meter)) => {
             let workspace = &prepared.workspace;
-            Run { shared: &shared, job: &job, execution: &execution, share, workspace, meter, full }.complete().await;
+            let notes = Notes { events: execution.events.clone(), masker: Masker::new(&job.secrets) };
+            Run { shared: &shared, job: &job, execution: &execution, notes, share, workspace, meter, full }
+                .complete()
+                .await;
             prepared.release().await;
         }
         Err(error) => give_up(&job, &execution, error.into()),
@@ -129,7 +140,8 @@ impl Run<'_> {
         if lasting && quick {
             observed.full_after = self.settle().await;
         }
-        finish(self.execution, outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var));
+        let finished = outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var);
+        self.notes.push(Kind::Finished(Box::new(finished)));
 
         // The caller has its answer. The slot is held until the memory is back.
         sandbox.dead().await;
@@ -188,15 +200,23 @@ impl Run<'_> {
             (workspace.access, limits) = (WorkspaceAccess::Tidy, Limits { file_size_bytes: 0, ..limits });
         }
         let (order, since) = (self.job.order(&aliases, workspace.home.as_deref())?, Instant::now());
-        let (streams, shortfalls) = sandbox.hand_over(workspace, &limits, &order).await?;
-        Ok(Running { sandbox, streams, shortfalls, aliases, since })
+        let (to_proxy, connections) = mpsc::channel(proxy::BACKLOG);
+        let (streams, shortfalls) = sandbox.hand_over(workspace, &limits, to_proxy, &order).await?;
+        Ok(Running { sandbox, streams, connections, shortfalls, aliases, since })
     }
 
     /// Relays output until the run ends, and kills the sandbox.
     async fn follow(&self, running: Running) -> (End, Observed, Sandbox) {
-        let Running { mut sandbox, streams: Streams { channel, stdout, stderr }, shortfalls, aliases, since } = running;
+        let Running {
+            mut sandbox,
+            streams: Streams { channel, stdout, stderr },
+            mut connections,
+            shortfalls,
+            aliases,
+            since,
+        } = running;
         let allowance = self.job.allowance;
-        let mut pump = Pump::new([stdout, stderr], allowance.spill_bytes, &aliases, &self.execution.events);
+        let mut pump = Pump::new([stdout, stderr], allowance.spill_bytes, &aliases, &self.notes);
         let own_end = async {
             match report::read(channel, allowance.result_bytes).await {
                 Ok(report) => End::Reported(report),
@@ -215,6 +235,7 @@ impl Run<'_> {
             () = sleep(allowance.timeout) => End::TimedOut,
             breach = watch::breach(&sandbox, allowance.kernel.memory_bytes, &self.share, &self.meter) => End::Killed(breach),
             never = pump.run() => match never {},
+            never = proxy::serve(self.shared, self.job, &self.notes, &mut connections) => match never {},
         };
         let wall = since.elapsed();
 

@@ -11,9 +11,10 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{OnPath, Result};
 
-static PACKAGES: [(&str, Dir<'_>); 2] = [
+static PACKAGES: [(&str, Dir<'_>); 3] = [
     ("coilpen_runtime", include_dir!("$CARGO_MANIFEST_DIR/runtime/coilpen_runtime")),
     ("genesis", include_dir!("$CARGO_MANIFEST_DIR/runtime/genesis")),
+    ("genesis_sdk", include_dir!("$CARGO_MANIFEST_DIR/runtime/genesis_sdk")),
 ];
 
 fn sources() -> impl Iterator<Item = (PathBuf, &'static [u8])> {

@@ -4,11 +4,15 @@ use std::{path::PathBuf, time::Duration};
 
 use coilpen_proto::Link;
 
+use crate::{Hints, Retention, STANDARD_BUDGET_BYTES};
+
 /// A gateway's settings.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// The file that holds the operator's token. The first start writes it. The encryption key is kept beside it.
+    /// The file that holds the operator's token. The first start writes it.
     pub admin_token_path: PathBuf,
+    /// The file with the keys that encrypt stored secrets, if it is not the one beside the token.
+    pub encryption_key_path: Option<PathBuf>,
     /// Whether to start the zygotes of `default` before reporting SERVING. Otherwise the first run starts the one
     /// that it needs.
     pub prewarm: bool,
@@ -34,12 +38,21 @@ pub struct Config {
     pub collect_interval: Duration,
     /// How long a build is kept after it was made or last named. It must be far longer than `token_trust`.
     pub build_grace: Duration,
+    /// What the operator lets a tenant's tools and connections reach.
+    pub egress: coilpen_egress::Config,
+    /// The size of a tool response, where the caller names none.
+    pub tool_output_budget: usize,
+    /// The advice that goes with code on certain topics.
+    pub hints: Hints,
+    /// How long things are kept.
+    pub retention: Retention,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             admin_token_path: PathBuf::from("admin.token"),
+            encryption_key_path: None,
             prewarm: true,
             max_in_flight: 64,
             max_queued_bytes: 256 << 20,
@@ -51,7 +64,18 @@ impl Default for Config {
             batch_window: Duration::from_millis(20),
             collect_interval: Duration::from_secs(10 * 60),
             build_grace: Duration::from_secs(60 * 60),
+            egress: coilpen_egress::Config::default(),
+            tool_output_budget: STANDARD_BUDGET_BYTES,
+            hints: Hints::default(),
+            retention: Retention::default(),
         }
+    }
+}
+
+impl Config {
+    /// The file with the keys that encrypt stored secrets.
+    pub fn encryption_key_file(&self) -> PathBuf {
+        self.encryption_key_path.clone().unwrap_or_else(|| self.admin_token_path.with_file_name("encryption.key"))
     }
 }
 

@@ -2,18 +2,13 @@
 //!
 //! The key file holds one secret a line. The first encrypts, and any decrypts what it once encrypted.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::{io, path::PathBuf};
 
 use prost::Message;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use sha2::{Digest, Sha256};
 
 use crate::secret_file;
-
-const FILE_NAME: &str = "encryption.key";
 
 /// The stored form of a secret. Every later release must read it, so a tag is never reused.
 #[derive(Clone, PartialEq, Message)]
@@ -57,8 +52,8 @@ impl Key {
 pub(crate) struct KeyFile(PathBuf);
 
 impl KeyFile {
-    pub(crate) fn beside(neighbour: &Path) -> Self {
-        Self(neighbour.with_file_name(FILE_NAME))
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self(path)
     }
 
     /// The result decrypts only for the same `purpose`. The first call makes the file.
@@ -95,7 +90,7 @@ mod tests {
     #[tokio::test]
     async fn a_secret_opens_for_its_purpose_alone_while_its_key_is_in_the_file() {
         let folder = tempfile::tempdir().unwrap();
-        let file = KeyFile::beside(&folder.path().join("admin.token"));
+        let file = KeyFile::at(folder.path().join("encryption.key"));
         let old = file.encrypt("here", "hunter2").await.unwrap();
         assert_ne!(file.encrypt("here", "hunter2").await.unwrap().ciphertext, old.ciphertext);
         assert!(matches!(file.decrypt("there", old.clone()).await, Err(KeyError::Altered)));

@@ -1,6 +1,6 @@
 //! What can go wrong, and the one place where it becomes a gRPC status.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{borrow::Cow, io, path::PathBuf, time::Duration};
 
 use coilpen_proto::status::{with_reason, with_retry};
 use coilpen_store::{Scope, StoreError};
@@ -88,6 +88,15 @@ pub(crate) enum CallError {
     Draining,
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// A failure that one part of the gateway, or a peer, has put into words of its own.
+    #[error("{message}")]
+    Worded { code: Code, reason: Cow<'static, str>, message: String },
+}
+
+impl CallError {
+    pub(crate) fn new(code: Code, reason: impl Into<Cow<'static, str>>, message: impl ToString) -> Self {
+        Self::Worded { code, reason: reason.into(), message: message.to_string() }
+    }
 }
 
 /// The part of a request that was refused.
@@ -140,6 +149,9 @@ pub(crate) enum Field {
     /// A count or a position.
     #[error("{0}")]
     Number(&'static str),
+    /// Any other field, and the reason that goes with it.
+    #[error("{0}")]
+    Named(&'static str, &'static str),
 }
 
 impl Field {
@@ -167,6 +179,7 @@ impl Field {
             Self::Ttl => "INVALID_TTL",
             Self::Policy(_) | Self::UpdateMask => "INVALID_POLICY",
             Self::Number(_) => "NEGATIVE_NUMBER",
+            Self::Named(_, reason) => reason,
         }
     }
 }
@@ -197,6 +210,7 @@ impl From<CallError> for Status {
             CallError::Draining => (Code::Unavailable, "DRAINING"),
             CallError::Store(StoreError::Unreadable(_)) => (Code::Internal, "RECORD_UNREADABLE"),
             CallError::Store(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
+            CallError::Worded { code, reason, .. } => (*code, reason.as_ref()),
         };
         let delay = if let CallError::Overload(Overload::Rate { wait, .. }) = error { wait } else { RETRY_DELAY };
         let message = if let CallError::Store(error) = &error {

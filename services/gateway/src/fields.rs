@@ -1,5 +1,8 @@
 //! Checks on the sorts of field that many requests have.
 
+use coilpen_proto::v1;
+use coilpen_store::Labels;
+
 use crate::error::{CallError, Field};
 
 pub(crate) const MAX_NAME_BYTES: usize = 256;
@@ -10,6 +13,21 @@ pub(crate) fn label(field: Field, text: String) -> Result<String, CallError> {
         Some(control) => Err(field.invalid(format!("contains the control character {control:?}"))),
         None => Ok(text),
     }
+}
+
+pub(crate) fn labels(context: v1::Context) -> Result<Labels, CallError> {
+    Ok(Labels {
+        bot_id: label(Field::Context("bot_id"), context.bot_id)?,
+        thread_id: label(Field::Context("thread_id"), context.thread_id)?,
+        user_id: label(Field::Context("user_id"), context.user_id)?,
+        scan_id: label(Field::Context("scan_id"), context.scan_id)?,
+    })
+}
+
+/// The reverse of `labels`.
+pub(crate) fn context(labels: &Labels) -> v1::Context {
+    let Labels { bot_id, thread_id, user_id, scan_id } = labels.clone();
+    v1::Context { bot_id, thread_id, user_id, scan_id }
 }
 
 pub(crate) fn check_length(field: Field, text: &str) -> Result<(), CallError> {

@@ -5,33 +5,47 @@
 //! manages tenants and tokens, and `environments` what a run's environment stands for. `grpc` is a thin front on all
 //! of that.
 
+mod artifacts;
 mod auth;
 mod backoff;
+mod budget;
 mod config;
+mod egress;
 mod encryption;
 mod environments;
 mod error;
 mod fields;
+mod files;
 mod grpc;
+mod hints;
 mod offload;
 mod paging;
 mod peers;
 mod pipeline;
 mod present;
+mod queries;
 mod quota;
 mod readiness;
 mod release;
+mod repos;
+mod retention;
 mod routes;
+mod sdk;
 mod secret_file;
 mod shutdown;
 mod stored;
 mod tenancy;
+mod tools;
+mod vault;
 
 use std::{sync::Arc, time::Duration};
 
+pub use budget::*;
 use coilpen_store::Store;
 pub use config::{Config, Peer, Peers};
 pub use error::GatewayError;
+pub use hints::Hints;
+pub use retention::Retention;
 use tonic::service::Routes;
 
 use crate::{pipeline::Pipeline, readiness::Prober};
@@ -59,6 +73,8 @@ impl Gateway {
         let draining = pipeline.shutdown.draining.clone();
         tokio::spawn(draining.run_until_cancelled_owned(Prober::new(&pipeline, peers.env_manager).run()));
         pipeline.start_sweeping();
+        retention::start(&pipeline);
+        sdk::start(&pipeline);
         pipeline.environments.start_collecting(&pipeline.config);
         Ok(Self { pipeline, routes })
     }

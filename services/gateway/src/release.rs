@@ -11,7 +11,7 @@ use coilpen_proto::{
     time,
     v1::{self, execution_event::Event as Public},
 };
-use coilpen_store::{BatchQuery, Content, Record, Store, StoreError, Stream};
+use coilpen_store::{BatchQuery, Content, Holding, Record, Store, StoreError, Stream};
 
 use crate::{
     present::{self, Excerpts, Part, Paths},
@@ -50,6 +50,7 @@ impl Release {
                 output.push(stream, &chunk, &paths);
             }
         }
+        self.notes(record).await?.iter().for_each(|note| output.notes.push(note, &paths));
         Ok(present::execution(record, &paths, output, self.ending(record).await?))
     }
 
@@ -76,9 +77,21 @@ impl Release {
         Ok(bytes)
     }
 
+    /// The events that the execution lists, as they are stored.
+    pub(crate) async fn notes(&self, record: &Record) -> Result<Vec<Event>, StoreError> {
+        let (mut notes, mut scan) =
+            (Vec::new(), self.scan(record, BatchQuery { after_sequence: 0, holding: Holding::Notes }));
+        while notes.len() < record.progress.notes as usize
+            && let Some((_, batch)) = scan.next_batch().await?
+        {
+            notes.extend(batch.events.into_iter().filter_map(|event| event.event).filter(stored::is_note));
+        }
+        Ok(notes)
+    }
+
     /// The events that `record` counts, from the one after `after`.
     pub(crate) fn events<'a>(&'a self, record: &'a Record, after: Option<i64>) -> Result<Events<'a>, StoreError> {
-        let stored = self.scan(record, BatchQuery { after_sequence: after.unwrap_or(0), output: None });
+        let stored = self.scan(record, BatchQuery { after_sequence: after.unwrap_or(0), holding: Holding::Anything });
         Ok(Events { release: self, paths: paths_of(record)?, held: is_held(record)?, after, stored })
     }
 
@@ -105,7 +118,7 @@ impl Release {
         if !record.is_finished() {
             return Ok(None);
         }
-        let query = BatchQuery { after_sequence: record.progress.last_sequence - 1, output: None };
+        let query = BatchQuery { after_sequence: record.progress.last_sequence - 1, holding: Holding::Anything };
         let last = self.scan(record, query).next_batch().await?;
         let ending = last.and_then(|(_, batch)| batch.into_ending());
         ending.map(Some).ok_or_else(|| StoreError::Unreadable("a finished execution with no last event".into()))
@@ -116,13 +129,13 @@ impl Release {
     }
 
     fn chunks<'a>(&'a self, record: &'a Record, stream: Stream, from: i64) -> Chunks<'a> {
-        let stored = self.scan(record, BatchQuery { after_sequence: 0, output: Some((stream, from)) });
+        let stored = self.scan(record, BatchQuery { after_sequence: 0, holding: Holding::Output(stream, from) });
         Chunks { stored, stream, from, offset: 0 }
     }
 }
 
 /// Whether the judge has yet to rule on the output, or has ruled against it. A verdict is stored with the last event.
-fn is_held(record: &Record) -> Result<bool, StoreError> {
+pub(crate) fn is_held(record: &Record) -> Result<bool, StoreError> {
     let started: internal::Started = stored::decode(record.progress.started.clone())?;
     let outcome = || stored::decode::<v1::Execution>(record.progress.outcome.clone());
     Ok(started.judge_output && (!record.is_finished() || outcome()?.output_withheld))
@@ -218,14 +231,16 @@ impl Events<'_> {
             Some(Event::Started(internal::Started { start_time, isolation_tier, .. })) => {
                 Some(Public::Started(v1::Started { start_time, isolation_tier }))
             }
+            Some(Event::Finished(_)) => Some(Public::Finished(Box::new(self.release.execution(record).await?))),
             // The reader stays at this event, and comes back to it after the verdict.
-            Some(Event::Output(_)) if self.held && !record.is_finished() => return Ok(None),
-            Some(Event::Output(_)) if self.held => None,
+            _ if self.held && !record.is_finished() => return Ok(None),
+            _ if self.held => None,
+            Some(Event::Progress(exact)) => Some(Public::Progress(present::progress(&exact, &self.paths))),
+            Some(Event::Destination(destination)) => Some(Public::Destination(destination)),
             Some(Event::Output(output)) => {
                 let data = self.paths.in_bytes(&output.data).map_or(output.data, Bytes::from);
                 Some(Public::Output(v1::Output { data, stream: output.stream }))
             }
-            Some(Event::Finished(_)) => Some(Public::Finished(Box::new(self.release.execution(record).await?))),
             None => None,
         };
         Ok(Some(numbered(event.sequence, public)))

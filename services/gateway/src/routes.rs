@@ -16,8 +16,9 @@ use crate::{
     Config, GatewayError,
     auth::{AuthenticateLayer, AuthorizeLayer, CutOffLayer, Tokens},
     environments::PackageSettings,
-    grpc::{EnvironmentFront, EnvironmentSettingsFront, ExecutionFront, SizeLimitLayer, TenantFront},
+    grpc::{self, EnvironmentFront, EnvironmentSettingsFront, ExecutionFront, SizeLimitLayer, TenantFront},
     pipeline::Pipeline,
+    sdk,
     tenancy::Administration,
 };
 
@@ -30,17 +31,19 @@ type Guard = (AuthenticateLayer, AuthorizeLayer, CutOffLayer, SizeLimitLayer);
 
 /// What stands before every service of the API, outermost first. All of it wraps the decoder, so the request of a
 /// stranger, or of a token without the scope, is never read.
-fn guard(tokens: &Arc<Tokens>, max_request_bytes: usize) -> Guard {
+pub(crate) fn guard(tokens: &Arc<Tokens>, max_request_bytes: usize) -> Guard {
     (AuthenticateLayer(Arc::clone(tokens)), AuthorizeLayer, CutOffLayer, SizeLimitLayer(max_request_bytes))
 }
 
 fn tenant_routes(config: &Config, store: Store, tokens: &Arc<Tokens>) -> Routes {
     let settings = EnvironmentSettingsFront(PackageSettings::new(config, store.clone()));
     let settings = EnvironmentSettingsServiceServer::new(settings).max_decoding_message_size(MAX_TENANT_REQUEST_BYTES);
-    let tenants = TenantServiceServer::new(TenantFront(Administration::new(store, Arc::clone(tokens))))
+    let tenants = TenantServiceServer::new(TenantFront(Administration::new(store.clone(), Arc::clone(tokens))))
         .max_decoding_message_size(MAX_TENANT_REQUEST_BYTES);
-    Routes::new(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(tenants))
-        .add_service(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(settings))
+    let routes = Routes::new(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(tenants))
+        .add_service(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(settings));
+    let others = [grpc::secrets::serve, grpc::tools::serve, grpc::connections::serve, grpc::artifacts::serve];
+    others.iter().fold(routes, |routes, serve| serve(routes, tokens, config, &store))
 }
 
 pub(crate) fn administration(config: &Config, store: Store) -> Routes {
@@ -59,8 +62,11 @@ pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes,
             .register_encoded_file_descriptor_set(coilpen_proto::FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
+    let others = [grpc::files::serve, grpc::repositories::serve, sdk::serve];
+    let routes = tenant_routes(&pipeline.config, store, &tokens);
+    let routes = others.iter().fold(routes, |routes, serve| serve(routes, &tokens, pipeline));
     // Health and reflection are open: probes carry no token, and the schema is public.
-    Ok(tenant_routes(&pipeline.config, store, &tokens)
+    Ok(routes
         .add_service(guard(&tokens, MAX_EXECUTION_REQUEST_BYTES).layer(executions))
         .add_service(guard(&tokens, MAX_ENVIRONMENT_REQUEST_BYTES).layer(environments))
         .add_service(health)

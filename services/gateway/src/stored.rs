@@ -5,7 +5,7 @@ use coilpen_proto::{
     internal::{self, event::Event},
     time, v1,
 };
-use coilpen_store::StoreError;
+use coilpen_store::{Decision, Guard, StoreError, Verdict};
 use prost::Message;
 
 /// Consecutive events, exactly as the executor sent them, except that large JSON is moved out to blobs.
@@ -30,6 +30,19 @@ pub(crate) struct Annex {
     /// Set if the judge did not let the outcome through.
     #[prost(message, optional, tag = "4")]
     pub(crate) withheld: Option<Withheld>,
+    #[prost(message, optional, tag = "5")]
+    pub(crate) advice: Option<Advice>,
+}
+
+/// What the table of hints had to say, in the fields of the same names that `Execution` has.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Advice {
+    #[prost(string, repeated, tag = "1")]
+    pub(crate) agent_reminders: Vec<String>,
+    #[prost(string, repeated, tag = "2")]
+    pub(crate) sandbox_tools_recommended: Vec<String>,
+    #[prost(string, tag = "3")]
+    pub(crate) sandbox_tools_reference: String,
 }
 
 /// What callers see in place of an outcome. The real one stays stored beside it, for the operator.
@@ -70,6 +83,20 @@ pub(crate) struct LargeJson {
 pub(crate) struct Reasons {
     #[prost(message, repeated, tag = "1")]
     pub(crate) violations: Vec<v1::SafetyGuidance>,
+    #[prost(message, optional, tag = "2")]
+    pub(crate) destination: Option<v1::Destination>,
+}
+
+/// The audit record of a destination.
+pub(crate) fn decision_on(destination: &v1::Destination) -> Decision {
+    let rule = Some(destination.blocked_rule.clone()).filter(|rule| !rule.is_empty());
+    Decision {
+        guard: Guard::Egress,
+        verdict: if rule.is_some() { Verdict::Denied } else { Verdict::Allowed },
+        rule,
+        detail: Reasons { destination: Some(destination.clone()), ..Reasons::default() }.encode_to_vec(),
+        create_time: destination.create_time.map_or_else(now, time::to_micros),
+    }
 }
 
 /// All that is stored of how an execution ended.
@@ -86,6 +113,11 @@ impl Batch {
         let annex = self.annex.unwrap_or_default();
         Some(annex.stand_in().unwrap_or(Ending { finished: *finished, annex }))
     }
+}
+
+/// Whether an execution lists this event.
+pub(crate) fn is_note(event: &Event) -> bool {
+    !matches!(event, Event::Started(_) | Event::Output(_) | Event::Finished(_))
 }
 
 /// The present, as the store keeps time.

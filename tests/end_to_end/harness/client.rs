@@ -73,6 +73,11 @@ impl Client {
         Self(InterceptedService::new(channel, Bearer(format!("Bearer {token}").parse().unwrap())))
     }
 
+    /// For the `new` of any generated client.
+    pub fn service(&self) -> InterceptedService<Channel, Bearer> {
+        self.0.clone()
+    }
+
     pub fn rpc(&self) -> ExecutionServiceClient<InterceptedService<Channel, Bearer>> {
         ExecutionServiceClient::new(self.0.clone())
     }
@@ -95,7 +100,10 @@ impl Client {
     }
 
     pub async fn get(&self, id: &str) -> Execution {
-        let answer = self.rpc().get_execution(GetExecutionRequest { execution_id: id.to_owned() }).await;
+        let answer = self
+            .rpc()
+            .get_execution(GetExecutionRequest { execution_id: id.to_owned(), output_budget_bytes: None })
+            .await;
         answer.unwrap().into_inner().execution.unwrap()
     }
 

@@ -41,7 +41,8 @@ struct Accounts {
     /// The session of the process that the filter was installed on.
     first_session: i32,
     first: First,
-    connections: Option<mpsc::Sender<TcpStream>>,
+    /// Where the connections of each session go. One that has no entry has no network.
+    connections: HashMap<i32, mpsc::Sender<TcpStream>>,
     /// By session.
     sandboxes: HashMap<i32, Account>,
 }
@@ -96,7 +97,9 @@ impl Supervisor {
         connections: Option<mpsc::Sender<TcpStream>>,
     ) -> Result<Self> {
         let listener = Arc::new(Listener::new(listener)?);
-        let accounts = Accounts { first_session: pid.as_raw_pid(), first, connections, sandboxes: HashMap::new() };
+        let first_session = pid.as_raw_pid();
+        let connections = connections.map(|to| (first_session, to)).into_iter().collect();
+        let accounts = Accounts { first_session, first, connections, sandboxes: HashMap::new() };
         let supervisor = Self(Arc::new(Mutex::new(accounts)));
         let serving = supervisor.clone();
         tokio::spawn(async move {
@@ -130,8 +133,8 @@ impl Supervisor {
             Ruling::Answer(answer) => listener.answer(&call, answer),
             Ruling::Refuse(reason) => supervisor.refuse(&listener, &call, session, reason),
             Ruling::Divert => {
-                let Some(to) = self.accounts().connections.clone() else {
-                    return listener.answer(&call, Answer::Fail(Reason::Network.errno()));
+                let Some(to) = self.accounts().connections.get(&session).cloned() else {
+                    return supervisor.refuse(&listener, &call, session, Reason::Network);
                 };
                 tokio::task::spawn_blocking(move || listener.answer(&call, connections::divert(&listener, &call, &to)));
             }
@@ -179,7 +182,8 @@ impl Ward {
         self.supervisor.accounts().sandboxes.get_mut(&self.session).map(act).unwrap_or_default()
     }
 
-    pub fn allow(&self, limits: &Limits, workspace: &Workspace) {
+    pub fn allow(&self, limits: &Limits, workspace: &Workspace, connections: mpsc::Sender<TcpStream>) {
+        self.supervisor.accounts().connections.insert(self.session, connections);
         self.with(|account| account.allow(limits, workspace.folders().cloned().collect()));
     }
 
@@ -194,6 +198,8 @@ impl Ward {
 
 impl Drop for Ward {
     fn drop(&mut self) {
-        self.supervisor.accounts().sandboxes.remove(&self.session);
+        let mut accounts = self.supervisor.accounts();
+        accounts.sandboxes.remove(&self.session);
+        accounts.connections.remove(&self.session);
     }
 }

@@ -146,7 +146,7 @@ impl Account {
             Intent::Signal(target) if kernel.session_of(target) == Some(session) => PROCEED,
             Intent::Signal(_) => Ruling::Refuse(Reason::ForeignProcess),
             Intent::SharedMemory(length) => self.admit_mapping(length),
-            Intent::Connect => Ruling::Refuse(Reason::Network),
+            Intent::Connect => Ruling::Divert,
             Intent::SocketOption => Ruling::Answer(Answer::Done),
             Intent::Message => Ruling::Refuse(Reason::NotOffered),
             Intent::Attributes(change) => Ruling::Broker(change, self.folders.clone()),

@@ -17,7 +17,8 @@ async fn grow(store: &Store, record: &mut Record, stdout: i64, stderr: i64) {
 }
 
 async fn numbers(store: &Store, record: &Record, after_sequence: i64, output: Option<(Stream, i64)>) -> Vec<i64> {
-    let batches = store.batches(record, BatchQuery { after_sequence, output }).await.unwrap();
+    let holding = output.map_or(Holding::Anything, |(stream, offset)| Holding::Output(stream, offset));
+    let batches = store.batches(record, BatchQuery { after_sequence, holding }).await.unwrap();
     batches.iter().map(|batch| batch.last_sequence).collect()
 }
 
@@ -30,7 +31,7 @@ async fn one_of_many_racing_collectors_stores_a_batch(fixture: &Fixture) {
 
     let record = reread(&one, &record).await;
     assert_eq!(record.progress, append.progress);
-    let batches = two.batches(&record, BatchQuery { after_sequence: 0, output: None }).await.unwrap();
+    let batches = two.batches(&record, BatchQuery { after_sequence: 0, holding: Holding::Anything }).await.unwrap();
     assert_eq!((batches.len(), fixture.blob_count(), fixture.count("policy_decisions").await), (1, 1, 2));
     assert_eq!(two.read(&batches[0].events).await.unwrap(), append.events);
 }
@@ -54,7 +55,7 @@ async fn batches_are_found_by_number_and_by_offset(fixture: &Fixture) {
     assert_eq!(numbers(&store, &record, 0, Some((Stream::Stdout, 9))).await, [1, 3, 5]);
     assert_eq!(numbers(&store, &record, 0, Some((Stream::Stdout, 10))).await, [3, 5]);
     assert_eq!(numbers(&store, &record, 2, Some((Stream::Stderr, 0))).await, [3]);
-    let third = &store.batches(&record, BatchQuery { after_sequence: 2, output: None }).await.unwrap()[0];
+    let third = &store.batches(&record, BatchQuery { after_sequence: 2, holding: Holding::Anything }).await.unwrap()[0];
     assert_eq!((third.stdout_start, third.stderr_start), (10, 5));
 }
 

@@ -48,7 +48,10 @@ async fn a_refusal_is_recorded_whole(fixture: &Fixture) {
 
     assert_eq!(reread(&store, &record).await, record);
     assert_eq!(store.decisions(&record.tenant, &record.id).await.unwrap(), [denied]);
-    let batches = store.batches(&record, BatchQuery { after_sequence: 0, output: None }).await.unwrap();
+    let batches = store
+        .batches(&record, BatchQuery { after_sequence: 0, holding: coilpen_store::Holding::Anything })
+        .await
+        .unwrap();
     assert_eq!(store.read(&batches[0].events).await.unwrap(), "refused");
 }
 

@@ -77,7 +77,12 @@ pub fn queued(token: &Token) -> Record {
         tenant: token.tenant.clone(),
         token: token.id.clone(),
         kind: Kind::Run,
-        labels: Labels { bot_id: "bot".into(), thread_id: "thread".into(), user_id: "Åse".into() },
+        labels: Labels {
+            bot_id: "bot".into(),
+            thread_id: "thread".into(),
+            user_id: "Åse".into(),
+            scan_id: "scan".into(),
+        },
         request_id: None,
         request_sha256: "0123".into(),
         environment: "default".into(),

@@ -25,10 +25,13 @@ macro_rules! on_both {
     };
 }
 
+mod artifacts;
 mod environments;
 mod events;
 mod executions;
 mod fixture;
 mod opening;
+mod retention;
 mod tenants;
 mod tokens;
+mod vault;

@@ -71,6 +71,7 @@ impl Host {
         let mut variables = BTreeMap::from(variables.map(|(name, value)| (name, path(value).into())));
         variables.insert("UV_HTTP_RETRIES", "0".into());
         let config = Config {
+            egress: Default::default(),
             data_dir: path("data"),
             builds_dir: path("builds"),
             python: None,

@@ -100,6 +100,7 @@ def _move_in(order: dict[str, Any]) -> run.Job:
         os.environ[name] = value
     os.chdir(order["folder"])
     genesis._bind(order["aliases"])
+    genesis.scan_id = order.get("scan_id") or None
     tempfile = sys.modules.get("tempfile")
     if tempfile is not None:
         # It remembers the first temporary folder that it found, which was the zygote's.

@@ -4,6 +4,7 @@ mod admin_token;
 mod authenticate;
 mod authorize;
 mod cut_off;
+mod principal;
 mod scopes;
 mod tokens;
 
@@ -14,6 +15,7 @@ pub(crate) use authenticate::AuthenticateLayer;
 pub(crate) use authorize::AuthorizeLayer;
 use coilpen_store::{Scope, TenantId, Token};
 pub(crate) use cut_off::CutOffLayer;
+pub(crate) use principal::{Origin, Principal};
 pub(crate) use scopes::{public_scope, stored_scope};
 pub(crate) use tokens::Tokens;
 

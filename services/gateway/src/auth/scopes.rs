@@ -30,6 +30,12 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         ) => Scope::Run,
         ("EnvironmentSettingsService", "GetPackageSettings" | "UpdateOwnPackageSettings") => Scope::Admin,
         ("EnvironmentSettingsService", "UpdateGrantedPackageSettings") => Scope::Operator,
+        ("FileService" | "RepositoryService" | "ArtifactService", _) => Scope::Run,
+        ("SecretService", "ListSecrets") | ("ToolService", "GetTool" | "ListTools") => Scope::Run,
+        ("ConnectionService", "GetConnection" | "ListConnections") => Scope::Run,
+        ("SecretService", "PutSecret" | "DeleteSecret") | ("ToolService", "PutTool" | "DeleteTool") => Scope::Admin,
+        ("ConnectionService", "PutConnection" | "DeleteConnection" | "TestConnection") => Scope::Admin,
+        ("SecretService", "ReencryptSecrets") => Scope::Operator,
         _ => return None,
     })
 }

@@ -15,10 +15,10 @@ use crate::{error::CallError, stored::now, tenancy::Policies};
 
 /// The time for which a token is good. Each open call holds a clone, which keeps the token under watch.
 #[derive(Clone, Default)]
-pub(super) struct Validity(Arc<CancellationToken>);
+pub(crate) struct Validity(Arc<CancellationToken>);
 
 impl Validity {
-    pub(super) async fn ended(&self) {
+    pub(crate) async fn ended(&self) {
         self.0.cancelled().await;
     }
 
@@ -68,7 +68,7 @@ impl Tokens {
     }
 
     /// Takes the value of an `authorization` header.
-    pub(super) async fn identify(&self, authorization: Option<&[u8]>) -> Result<(Caller, Validity), CallError> {
+    pub(crate) async fn identify(&self, authorization: Option<&[u8]>) -> Result<(Caller, Validity), CallError> {
         let hash = TokenHash::of(authorization.and_then(bearer).ok_or(CallError::TokenMissing)?);
         match self.remembered(hash, now()) {
             Some(identity) => Ok(identity),

@@ -7,13 +7,34 @@ use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use tonic::{Request, Response, Status};
 
 use super::{Reply, open};
-use crate::{error::Field, pipeline::Pipeline};
+use crate::{
+    auth::Caller,
+    budget::{self, Budget},
+    error::{CallError, Field},
+    pipeline::Pipeline,
+};
 
 pub(crate) struct ExecutionFront(Arc<Pipeline>);
 
 impl ExecutionFront {
     pub(crate) fn new(pipeline: &Arc<Pipeline>) -> Self {
         Self(Arc::clone(pipeline))
+    }
+
+    fn budget(&self, bytes: Option<i64>) -> Result<Option<Budget>, CallError> {
+        bytes.map(|bytes| Budget::asked(bytes, &self.0.config)).transpose()
+    }
+
+    async fn within(
+        &self,
+        budget: Option<Budget>,
+        caller: &Caller,
+        execution: Execution,
+    ) -> Result<(Execution, String), CallError> {
+        match budget {
+            Some(budget) => budget::respond(&self.0, caller, execution, budget).await,
+            None => Ok((execution, String::new())),
+        }
     }
 }
 
@@ -23,14 +44,20 @@ impl ExecutionService for ExecutionFront {
     type WatchExecutionStream = BoxStream<'static, Result<WatchExecutionResponse, Status>>;
 
     async fn execute(&self, request: Request<ExecuteRequest>) -> Reply<ExecuteResponse> {
-        let (caller, request) = open(request)?;
+        let (caller, mut request) = open(request)?;
+        let budget = self.budget(request.output_budget_bytes.take())?;
         let execution = self.0.submit(&caller, request).await?.outcome().await?;
-        Ok(Response::new(ExecuteResponse { execution: Some(execution) }))
+        let (execution, tool_response_json) = self.within(budget, &caller, execution).await?;
+        Ok(Response::new(ExecuteResponse { execution: Some(execution), tool_response_json }))
     }
 
     async fn stream_execute(&self, request: Request<StreamExecuteRequest>) -> Reply<Self::StreamExecuteStream> {
         let (caller, request) = open(request)?;
         let request = request.request.ok_or_else(|| Field::Request.invalid("is missing"))?;
+        if request.output_budget_bytes.is_some() {
+            let problem = "does not apply to a stream; pass it to GetExecution once the stream has ended";
+            return Err(Field::Named("output_budget_bytes", "INVALID_BUDGET").invalid(problem).into());
+        }
         let events = self.0.submit(&caller, request).await?.events(None);
         Ok(Response::new(events.map_ok(|event| StreamExecuteResponse { event: Some(event) }).err_into().boxed()))
     }
@@ -43,8 +70,10 @@ impl ExecutionService for ExecutionFront {
 
     async fn get_execution(&self, request: Request<GetExecutionRequest>) -> Reply<GetExecutionResponse> {
         let (caller, request) = open(request)?;
+        let budget = self.budget(request.output_budget_bytes)?;
         let execution = self.0.get(&caller, &request.execution_id).await?;
-        Ok(Response::new(GetExecutionResponse { execution: Some(execution) }))
+        let (execution, tool_response_json) = self.within(budget, &caller, execution).await?;
+        Ok(Response::new(GetExecutionResponse { execution: Some(execution), tool_response_json }))
     }
 
     async fn list_executions(&self, request: Request<ListExecutionsRequest>) -> Reply<ListExecutionsResponse> {

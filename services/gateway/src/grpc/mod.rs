@@ -1,10 +1,16 @@
 //! The gRPC fronts. A handler only unwraps its request, calls, and wraps the answer.
 
+pub(crate) mod artifacts;
+pub(crate) mod connections;
 mod environment_settings;
 mod environments;
 mod executions;
+pub(crate) mod files;
+pub(crate) mod repositories;
+pub(crate) mod secrets;
 mod size_limit;
 mod tenants;
+pub(crate) mod tools;
 
 pub(crate) use environment_settings::EnvironmentSettingsFront;
 pub(crate) use environments::EnvironmentFront;

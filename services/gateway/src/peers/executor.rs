@@ -19,6 +19,8 @@ const WARM_TIMEOUT: Duration = Duration::from_secs(900);
 
 pub(crate) struct Executor {
     pub(crate) name: String,
+    /// For the clients of its other services.
+    pub(crate) link: coilpen_proto::Link,
     client: ExecutorServiceClient<coilpen_proto::Link>,
 }
 
@@ -29,7 +31,11 @@ fn address(record: &Record) -> (String, String) {
 
 impl Executor {
     pub(crate) fn new(Peer { name, link }: Peer) -> Self {
-        Self { name, client: ExecutorServiceClient::new(link).max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES) }
+        Self {
+            name,
+            link: link.clone(),
+            client: ExecutorServiceClient::new(link).max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES),
+        }
     }
 
     /// Whether the record names this executor. Another's word on it would mean nothing.

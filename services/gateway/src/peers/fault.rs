@@ -55,7 +55,7 @@ impl From<Status> for Fault {
 }
 
 /// Gives a call this long to be answered.
-pub(super) async fn within<T>(
+pub(crate) async fn within<T>(
     limit: Duration,
     call: impl Future<Output = Result<Response<T>, Status>>,
 ) -> Result<T, Fault> {

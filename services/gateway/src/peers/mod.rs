@@ -7,5 +7,5 @@ mod policy;
 
 pub(crate) use env_manager::EnvManager;
 pub(crate) use executor::Executor;
-pub(crate) use fault::Fault;
+pub(crate) use fault::{Fault, within};
 pub(crate) use policy::Policy;

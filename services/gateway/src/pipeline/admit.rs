@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use coilpen_proto::{
-    internal::{Build, Limits},
+    internal::{Build, Limits, Secret},
     time, v1,
 };
 use coilpen_store::Labels;
@@ -14,7 +14,8 @@ use super::variables;
 use crate::{
     environments::EnvName,
     error::{CallError, Field},
-    fields::{check_length, label},
+    fields::{check_length, label, labels},
+    files,
     offload::offload,
     tenancy::{Allowance, LONGEST_TIMEOUT, SHORTEST_TIMEOUT, STANDARD_TIMEOUT},
 };
@@ -30,6 +31,8 @@ pub(super) struct Admitted {
     pub(super) environment: EnvName,
     /// What that stands for, once it has been resolved. `default` has none here: readiness knows its build.
     pub(super) named_build: Option<Arc<Build>>,
+    /// Those that the request names, once they have been resolved.
+    pub(super) secrets: Vec<Secret>,
     pub(super) labels: Labels,
     pub(super) limits: Limits,
     /// The same for any two requests that mean the same.
@@ -44,7 +47,7 @@ impl Admitted {
 }
 
 pub(super) async fn admit(request: v1::ExecuteRequest, allowance: Allowance) -> Result<Admitted, CallError> {
-    offload(request.code.len() + request.variables_json.len(), move || check(request, &allowance)).await
+    offload(request.encoded_len(), move || check(request, &allowance)).await
 }
 
 fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admitted, CallError> {
@@ -55,6 +58,7 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
         check_return_var(&request.return_var)?;
     }
     check_libraries(&request.libraries)?;
+    files::check_inputs(&request.files, allowance)?;
     let environment = EnvName::refer(&request.environment)?;
     request.environment = environment.as_str().to_owned();
     request.safe_mode.take_if(|safe| *safe);
@@ -67,6 +71,7 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
         request_id: Some(request_id).filter(|id| !id.is_empty()),
         environment,
         named_build: None,
+        secrets: Vec::new(),
         labels,
         limits,
         request_sha256: hex::encode(Sha256::digest(request.encode_to_vec())),
@@ -90,14 +95,6 @@ fn limits(timeout: Duration, allowance: &Allowance) -> Limits {
         disk_bytes: allowance.disk_bytes,
         inodes: allowance.inodes,
     }
-}
-
-pub(super) fn labels(context: v1::Context) -> Result<Labels, CallError> {
-    Ok(Labels {
-        bot_id: label(Field::Context("bot_id"), context.bot_id)?,
-        thread_id: label(Field::Context("thread_id"), context.thread_id)?,
-        user_id: label(Field::Context("user_id"), context.user_id)?,
-    })
 }
 
 fn check_return_var(name: &str) -> Result<(), CallError> {

@@ -8,8 +8,13 @@ use prost::Message;
 use tokio::time::{Instant, timeout_at};
 use tonic::Streaming;
 
-use super::{Pipeline, endings, journal::Journal, registry::Claim, wait};
-use crate::{backoff::Backoff, peers::Fault, quota::Ticket};
+use super::{
+    Pipeline, endings,
+    journal::{Journal, Own},
+    registry::Claim,
+    wait,
+};
+use crate::{backoff::Backoff, peers::Fault};
 
 /// A batch is stored as soon as it is this large.
 const BATCH_BYTES: usize = 1 << 20;
@@ -23,12 +28,8 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record, ticket: Option<Ticket>) -> Self {
-        Self {
-            pipeline: Arc::clone(pipeline),
-            journal: Journal::new(pipeline, claim, record, ticket),
-            dispatched: false,
-        }
+    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record, own: Option<Own>) -> Self {
+        Self { pipeline: Arc::clone(pipeline), journal: Journal::new(pipeline, claim, record, own), dispatched: false }
     }
 
     /// Starts an execution in its turn and collects it. If the gateway's grace runs out first, it is cancelled.

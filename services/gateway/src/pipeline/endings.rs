@@ -95,7 +95,7 @@ pub(super) fn decision(guard: Guard, violations: &[SafetyGuidance]) -> Decision 
         guard,
         verdict: if violations.is_empty() { Verdict::Allowed } else { Verdict::Denied },
         rule: violations.first().map(|first| first.blocked_rule.clone()),
-        detail: Reasons { violations: violations.to_vec() }.encode_to_vec(),
+        detail: Reasons { violations: violations.to_vec(), destination: None }.encode_to_vec(),
         create_time: now(),
     }
 }

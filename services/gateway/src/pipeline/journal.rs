@@ -26,8 +26,14 @@ use crate::{
     present::{self, Excerpts, Paths, bounds::INLINE_JSON_BYTES},
     quota::Ticket,
     release::paths_of,
-    stored::{self, Annex, Batch, LargeJson},
+    stored::{self, Advice, Annex, Batch, LargeJson},
 };
+
+/// What the gateway that accepted an execution has, and one that adopts it lacks.
+pub(super) struct Own {
+    pub(super) ticket: Ticket,
+    pub(super) code: Bytes,
+}
 
 pub(super) struct Journal {
     pipeline: Arc<Pipeline>,
@@ -35,14 +41,14 @@ pub(super) struct Journal {
     record: Record,
     /// Present while every stored event has passed through here.
     output: Option<Excerpts>,
-    /// Held until the execution has ended. One that was adopted has none.
-    ticket: Option<Ticket>,
+    /// Held until the execution has ended.
+    own: Option<Own>,
 }
 
 impl Journal {
-    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record, ticket: Option<Ticket>) -> Self {
+    pub(super) fn new(pipeline: &Arc<Pipeline>, claim: Claim, record: Record, own: Option<Own>) -> Self {
         let output = (record.progress.last_sequence == 0).then(Excerpts::default);
-        Self { pipeline: Arc::clone(pipeline), claim, record, output, ticket }
+        Self { pipeline: Arc::clone(pipeline), claim, record, output, own }
     }
 
     pub(super) fn record(&self) -> &Record {
@@ -51,8 +57,8 @@ impl Journal {
 
     /// Waits until the execution has a slot.
     pub(super) async fn slot(&self) {
-        if let Some(ticket) = &self.ticket {
-            ticket.slot().await;
+        if let Some(own) = &self.own {
+            own.ticket.slot().await;
         }
     }
 
@@ -121,7 +127,13 @@ impl Journal {
             Some(Event::Started(started)) => Paths::new(&started.path_aliases),
             _ => paths_of(&self.record).unwrap_or_default(),
         });
-        let mut decisions = Vec::new();
+        let mut decisions: Vec<_> = events
+            .iter()
+            .filter_map(|event| match &event.event {
+                Some(Event::Destination(destination)) => Some(stored::decision_on(destination)),
+                _ => None,
+            })
+            .collect();
         // Before the annex, which moves large results out of the events.
         let ruling = self.ruling_on_output(&events).await;
         let annex = match events.last_mut().and_then(|last| last.event.as_mut()) {
@@ -172,9 +184,10 @@ impl Journal {
 
     fn announce(&mut self, batch: Batch, paths: &Paths) {
         if let Some(excerpts) = &mut self.output {
-            for event in &batch.events {
-                if let Some(Event::Output(output)) = &event.event {
-                    excerpts.push(present::stream_of(output), &output.data, paths);
+            for event in batch.events.iter().filter_map(|event| event.event.as_ref()) {
+                match event {
+                    Event::Output(output) => excerpts.push(present::stream_of(output), &output.data, paths),
+                    event => excerpts.notes.push(event, paths),
                 }
             }
         }
@@ -186,7 +199,7 @@ impl Journal {
 
     fn publish(&mut self, news: News) {
         // First, so that a caller who sends its next request on hearing of this end finds the slot free.
-        self.ticket.take_if(|_| news.record.is_finished());
+        self.own.take_if(|_| news.record.is_finished());
         self.claim.publish(news);
     }
 
@@ -200,7 +213,19 @@ impl Journal {
             variables: self.move_out_if_large(&mut finished.result_variables_json, paths).await,
             violations,
             withheld: None,
+            advice: self.advice(finished).await,
         }
+    }
+
+    async fn advice(&self, finished: &Finished) -> Option<Advice> {
+        let store = &self.pipeline.store;
+        let code = match &self.own {
+            Some(own) => own.code.clone(),
+            // Advice is not worth holding an outcome back for.
+            None => store.read(&store.code(&self.record).await.ok()?).await.ok()?,
+        };
+        let (hints, error) = (self.pipeline.config.hints.clone(), finished.error.clone());
+        offload(code.len(), move || hints.advise(&String::from_utf8_lossy(&code), error.as_ref())).await
     }
 
     async fn move_out_if_large(&self, json: &mut String, paths: &Arc<Paths>) -> Option<LargeJson> {
@@ -251,6 +276,7 @@ pub(super) fn progress_after(before: &Progress, batch: &Batch, paths: &Paths) ->
                 Stream::Stdout => progress.stdout_bytes += output.data.len() as i64,
                 Stream::Stderr => progress.stderr_bytes += output.data.len() as i64,
             },
+            Some(Event::Progress(_) | Event::Destination(_)) => progress.notes += 1,
             Some(Event::Finished(finished)) => {
                 let stand_in = batch.annex.as_ref().and_then(Annex::stand_in);
                 let (finished, annex) = match &stand_in {

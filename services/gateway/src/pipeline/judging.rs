@@ -112,6 +112,8 @@ impl Dossier {
         if let Some(Error { r#type, message, traceback }) = &finished.error {
             self.add("error", &format!("{type}: {message}\n{traceback}"));
         }
+        let names: Vec<_> = finished.changed_files.iter().map(|file| file.display_path.as_str()).collect();
+        self.add("changed files", &names.join("\n"));
         for skipped in &finished.skipped_variables {
             self.add("skipped variable", &format!("{}: {}", skipped.name, skipped.reason));
         }
@@ -145,8 +147,16 @@ impl Pipeline {
             }
             dossier.add(heading, &String::from_utf8_lossy(&bytes));
         }
-        if let Some(Event::Finished(finished)) = last.last().and_then(|event| event.event.as_ref()) {
-            dossier.add_outcome(finished);
+        for event in self.release.notes(record).await?.iter().chain(last.iter().flat_map(|event| &event.event)) {
+            match event {
+                Event::Progress(it) => dossier.add("progress", &[&*it.step, &it.message, &it.data_json].join("\n")),
+                Event::Destination(destination) => dossier.add("destination", &destination.host),
+                Event::Finished(finished) => dossier.add_outcome(finished),
+                Event::Started(_) | Event::Output(_) => {}
+            }
+        }
+        for (path, text) in crate::artifacts::for_the_judge(&self.store, record, MAX_JUDGED_BYTES + 1).await? {
+            dossier.add("artifact", &format!("{path}\n{text}"));
         }
         if dossier.0.is_empty() {
             return Ok(Ruling::Allowed);

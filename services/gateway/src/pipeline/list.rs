@@ -4,10 +4,11 @@ use coilpen_proto::v1;
 use coilpen_store::{Cursor, ExecutionId, Filter};
 use prost::Message;
 
-use super::{Pipeline, admit};
+use super::Pipeline;
 use crate::{
     auth::Caller,
     error::{CallError, Field},
+    fields,
     paging::Pager,
     stored,
 };
@@ -26,7 +27,7 @@ impl Pipeline {
             &[b"executions", tenant.as_str().as_bytes(), status.as_str_name().as_bytes(), &context.encode_to_vec()],
         )?;
         let after = pager.place(&request.page_token, parse_cursor)?;
-        let filter = Filter { labels: admit::labels(context)?, status: stored::status(status) };
+        let filter = Filter { labels: fields::labels(context)?, status: stored::status(status) };
 
         let mut records = self.store.list(tenant, &filter, after.as_ref(), pager.limit()).await?;
         let next_page_token = pager.cut(&mut records, |last| format!("{} {}", last.create_time, last.id));

@@ -8,7 +8,7 @@ use coilpen_proto::{
 use super::endings;
 
 /// What an executor adds to every build.
-const OWN_MODULES: [&str; 3] = ["__main__", "coilpen_runtime", "genesis"];
+const OWN_MODULES: [&str; 4] = ["__main__", "coilpen_runtime", "genesis", "genesis_sdk"];
 const MOST_NAMED: usize = 16;
 
 /// The packages behind well-known modules. A name is never guessed from a module's: agents invent modules, and

@@ -41,6 +41,7 @@ use crate::{
     release::Release,
     shutdown::Shutdown,
     stored::now,
+    vault::Vault,
 };
 
 pub(crate) struct Pipeline {
@@ -50,8 +51,9 @@ pub(crate) struct Pipeline {
     pub(crate) environments: Arc<Environments>,
     pub(crate) readiness: Readiness,
     pub(crate) shutdown: Shutdown,
-    store: Store,
-    release: Release,
+    pub(crate) store: Store,
+    pub(crate) vault: Vault,
+    pub(crate) release: Release,
     registry: Registry,
     enqueue: EnqueueLayer,
     rate_limit: RateLimitLayer,
@@ -83,6 +85,7 @@ impl Pipeline {
             environments: Environments::new(&config, store.clone(), peers.env_manager, shutdown.draining.clone()),
             enqueue: EnqueueLayer(Queue::new(config.max_in_flight.max(1), config.max_queued_bytes)),
             rate_limit: RateLimitLayer(Arc::new(Buckets::new("executions"))),
+            vault: Vault::new(&config, store.clone()),
             config,
             policy: Policy::new(peers.policy),
             executor: Executor::new(peers.executor),
@@ -109,8 +112,9 @@ impl Pipeline {
             .await
     }
 
-    /// Finds the build of an environment other than `default`, which may have to be made again.
+    /// Finds the secrets, and the build of an environment other than `default`, which may have to be made again.
     async fn resolve(&self, Submission { caller, admitted }: &mut Submission) -> Result<(), CallError> {
+        admitted.secrets = self.vault.secrets_for(caller.tenant(), &admitted.request.secrets).await?;
         if !admitted.environment.is_default() {
             admitted.named_build = Some(self.environments.resolve(caller.tenant(), &admitted.environment).await?);
         }

@@ -17,7 +17,7 @@ const USUAL_READ_BYTES: i64 = 1 << 20;
 const MAX_READ_BYTES: i64 = 3 << 20;
 
 impl Pipeline {
-    pub(super) async fn find(&self, caller: &Caller, id: &str) -> Result<Record, CallError> {
+    pub(crate) async fn find(&self, caller: &Caller, id: &str) -> Result<Record, CallError> {
         if id.is_empty() {
             return Err(Field::ExecutionId.invalid("is missing"));
         }

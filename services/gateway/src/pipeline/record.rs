@@ -8,7 +8,15 @@ use coilpen_store::{ExecutionId, Kind, Placement, Progress, Record, Recorded};
 use prost::Message;
 use tokio::sync::oneshot;
 
-use super::{Pipeline, admit::Admitted, collect::Collector, follow::Follower, journal, now, preflight::Scanned};
+use super::{
+    Pipeline,
+    admit::Admitted,
+    collect::Collector,
+    follow::Follower,
+    journal::{self, Own},
+    now,
+    preflight::Scanned,
+};
 use crate::{auth::Caller, error::CallError, present::Paths, quota::Ticket, stored};
 
 /// An execution that is ready to be written.
@@ -65,11 +73,11 @@ impl Pipeline {
             Next::Start(start, ticket) => (Some((start, ticket)), None),
             Next::Refuse(events) => (None, Some(events)),
         };
-        if let Recorded::Repeat(first) = self.store.record(&record, code, &decisions, refusal).await? {
+        if let Recorded::Repeat(first) = self.store.record(&record, code.clone(), &decisions, refusal).await? {
             return Ok((self.follow_first(*first, &record.request_sha256)?, None));
         }
         let follower = self.follow(record.clone());
-        let own = |(claim, (start, ticket))| (Collector::new(self, claim, record, Some(ticket)), start);
+        let own = |(claim, (start, ticket))| (Collector::new(self, claim, record, Some(Own { ticket, code })), start);
         Ok((follower, claim.zip(start).map(own)))
     }
 
@@ -97,10 +105,11 @@ impl Pipeline {
             progress: Progress::default(),
         };
         if let Some((finished, violations)) = refusal {
+            let advice = self.config.hints.advise(&request.code, finished.error.as_ref());
             let finished = Box::new(finished);
             let batch = stored::Batch {
                 events: vec![internal::Event { sequence: 1, event: Some(Event::Finished(finished)) }],
-                annex: Some(stored::Annex { violations, ..Default::default() }),
+                annex: Some(stored::Annex { violations, advice, ..Default::default() }),
             };
             record.progress = journal::progress_after(&record.progress, &batch, &Paths::default());
             return Draft { record, code, decisions, next: Next::Refuse(batch.encode_to_vec().into()) };
@@ -131,6 +140,9 @@ impl Pipeline {
             work: Some(Work::Run(run)),
             boot_id: target.boot_id,
             judge_output: scan.judge_output,
+            secrets: admitted.secrets,
+            network: Some(caller.rules.network.clone()),
+            files: request.files,
             // Each attempt takes the id from the record, and the boot too once the record names one.
             ..StartRequest::default()
         };

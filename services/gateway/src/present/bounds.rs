@@ -1,7 +1,7 @@
 //! The room that each part of a response has.
 //!
 //! Two streams of 200,000 four-byte characters and two inline JSON texts take 3,697,182 of gRPC's 4,194,304 bytes.
-//! `WHOLE` shares out 420 KiB of the rest. Two hundred summaries of `BRIEF` size fit as well.
+//! `WHOLE` shares out 420 KiB of the rest, and advice has 16. Two hundred summaries of `BRIEF` size fit as well.
 
 use prost::Message;
 
@@ -50,10 +50,14 @@ pub(super) fn cut_middle(text: String, bytes: usize) -> String {
     format!("{}\n{TRUNCATED}\n{}", &text[..head], &text[tail..])
 }
 
+pub(super) fn size_in_list(item: &impl Message) -> usize {
+    const TAG_AND_LENGTH: usize = 5;
+    item.encoded_len() + TAG_AND_LENGTH
+}
+
 /// The leading items that fit in `bytes` when encoded as a repeated field.
 pub(crate) fn leading<M: Message>(items: impl IntoIterator<Item = M>, mut bytes: usize) -> Vec<M> {
-    const TAG_AND_LENGTH: usize = 5;
-    let mut fits = |item: &M| bytes.checked_sub(item.encoded_len() + TAG_AND_LENGTH).map(|left| bytes = left).is_some();
+    let mut fits = |item: &M| bytes.checked_sub(size_in_list(item)).map(|left| bytes = left).is_some();
     items.into_iter().take_while(|item| fits(item)).collect()
 }
 

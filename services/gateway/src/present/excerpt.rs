@@ -3,7 +3,7 @@
 use coilpen_store::Stream;
 
 use super::{
-    Paths,
+    Notes, Paths,
     bounds::{STREAM_CHARS, TRUNCATED},
 };
 
@@ -11,6 +11,7 @@ use super::{
 pub(crate) struct Excerpts {
     pub(super) stdout: Excerpt,
     pub(super) stderr: Excerpt,
+    pub(crate) notes: Notes,
 }
 
 #[derive(Default)]

@@ -3,6 +3,7 @@
 pub(crate) mod bounds;
 mod content_name;
 mod excerpt;
+mod notes;
 mod outcome;
 mod paths;
 
@@ -10,10 +11,14 @@ use coilpen_proto::{time, v1};
 use coilpen_store::{Kind, Record, Stream};
 pub(crate) use content_name::{Part, parse_content_name};
 pub(crate) use excerpt::Excerpts;
+pub(crate) use notes::{Notes, progress};
 pub(crate) use outcome::brief;
 pub(crate) use paths::Paths;
 
-use crate::stored::{self, Ending};
+use crate::{
+    fields,
+    stored::{self, Ending},
+};
 
 const NOTICE: &str = "Absolute paths were replaced by shorthands such as BOT_SCRATCH_PATH. \
                       To report a path in that form yourself, use genesis.sanitize_path(path).";
@@ -31,9 +36,9 @@ pub(crate) fn execution(record: &Record, paths: &Paths, output: Excerpts, ending
         truncated,
         content_ref: (kept > 0).then(|| part.reference(&record.id, kept)),
     };
-    let (Excerpts { stdout, stderr }, progress) = (output, &record.progress);
+    let (Excerpts { stdout, stderr, notes }, progress) = (output, &record.progress);
     let outcome = ending.map(|ending| outcome::whole(&record.id, ending, paths)).unwrap_or_default();
-    let shown = v1::Execution {
+    let mut shown = v1::Execution {
         stdout_info: Some(info(Part::Stdout, progress.stdout_bytes, stdout_dropped, stdout.cut)),
         stderr_info: Some(info(Part::Stderr, progress.stderr_bytes, stderr_dropped, stderr.cut)),
         paths_sanitized: outcome.paths_sanitized || stdout.rewritten || stderr.rewritten,
@@ -41,12 +46,12 @@ pub(crate) fn execution(record: &Record, paths: &Paths, output: Excerpts, ending
         stderr: stderr.text,
         ..outcome
     };
+    notes.add_to(&mut shown);
     summary(record, shown)
 }
 
 /// Adds the record's own fields to what is shown of the output and the outcome.
 pub(crate) fn summary(record: &Record, shown: v1::Execution) -> v1::Execution {
-    let labels = record.labels.clone();
     let kind = match record.kind {
         Kind::Run => v1::Kind::Run,
     };
@@ -56,7 +61,7 @@ pub(crate) fn summary(record: &Record, shown: v1::Execution) -> v1::Execution {
         status: stored::public_status(record.progress.status).into(),
         environment: record.environment.clone(),
         build_digest: record.build_digest.clone(),
-        context: Some(v1::Context { bot_id: labels.bot_id, thread_id: labels.thread_id, user_id: labels.user_id }),
+        context: Some(fields::context(&record.labels)),
         request_id: record.request_id.clone().unwrap_or_default(),
         code_sha256: record.code_sha256.clone(),
         code_ref: Some(Part::Code.reference(&record.id, record.code_bytes)),

@@ -7,7 +7,7 @@ use super::{
     Part, Paths,
     bounds::{self, NAME_BYTES, Room, SENTENCE_BYTES, cut, cut_middle, leading},
 };
-use crate::stored::{Annex, Ending};
+use crate::stored::{Advice, Annex, Ending};
 
 /// Rewrites texts, and remembers whether any held a path.
 struct Rewriter<'a> {
@@ -71,6 +71,10 @@ pub(super) fn whole(id: &ExecutionId, Ending { finished, annex }: Ending, paths:
     shown.policy_violations = leading(violations, bounds::VIOLATIONS_BYTES);
     shown.safety_guidance = shown.policy_violations.first().filter(|_| blocking(&finished, &annex).is_some()).cloned();
 
+    let Advice { agent_reminders, sandbox_tools_recommended, sandbox_tools_reference } =
+        annex.advice.unwrap_or_default();
+    shown = v1::Execution { agent_reminders, sandbox_tools_recommended, sandbox_tools_reference, ..shown };
+    shown.changed_files = finished.changed_files;
     shown.result_json = rewriter.json(finished.result_json);
     shown.result_variables_json = rewriter.json(finished.result_variables_json);
     shown.result_ref = annex.result.as_ref().map(|json| Part::Result.reference(id, json.shown_bytes));

@@ -1,17 +1,19 @@
 //! Which of the rules apply to a tenant's code.
 
-use coilpen_proto::{OPTIONAL_RULES, v1::TenantPolicy};
+use coilpen_proto::{OPTIONAL_RULES, internal::NetworkRules, v1::TenantPolicy};
 
 /// A tenant's exemptions. Only a grant can hold them.
 #[derive(Debug, Default)]
 pub(crate) struct RuleSettings {
     pub(crate) allow_unsafe_mode: bool,
     pub(crate) disabled: Vec<String>,
+    pub(crate) network: NetworkRules,
 }
 
 impl RuleSettings {
     pub(super) fn of(granted: &TenantPolicy) -> Self {
-        Self { allow_unsafe_mode: granted.allow_unsafe_mode(), disabled: granted.disabled_rules.clone() }
+        let network = NetworkRules { private_addresses: granted.private_addresses.clone(), ..Default::default() };
+        Self { allow_unsafe_mode: granted.allow_unsafe_mode(), disabled: granted.disabled_rules.clone(), network }
     }
 }
 

@@ -127,7 +127,7 @@ fn overgrown() -> Finished {
 
 fn longest_labels(n: usize) -> ExecuteRequest {
     let label = || "x".repeat(256);
-    let context = Some(Context { bot_id: label(), thread_id: label(), user_id: label() });
+    let context = Some(Context { bot_id: label(), thread_id: label(), user_id: label(), scan_id: label() });
     ExecuteRequest { context, ..keyed(&format!("{n:0256}")) }
 }
 

@@ -68,7 +68,17 @@ fn assert_no_environment<T>(answer: Answer<T>) {
 async fn probe(path: &str, other: &Client, owned: &Owned) {
     let executions = [&owned.finished.id, &owned.running];
     let lower = TenantPolicy { tasks: Some(1), ..Default::default() };
-    match path.strip_prefix("/coilpen.v1.").unwrap() {
+    let name = path.strip_prefix("/coilpen.v1.").unwrap();
+    match name.split_once('/') {
+        Some(("ArtifactService", method)) => return crate::artifacts::isolated(method, &owned.admin, other).await,
+        Some(("ConnectionService", method)) => return crate::connections::isolated(method, &owned.admin, other).await,
+        Some(("FileService", method)) => return crate::files::isolated(method, &owned.admin, other).await,
+        Some(("RepositoryService", method)) => return crate::repositories::isolated(method, &owned.admin, other).await,
+        Some(("SecretService", method)) => return crate::secrets::isolated(method, &owned.admin, other).await,
+        Some(("ToolService", method)) => return crate::tools::isolated(method, &owned.admin, other).await,
+        _ => {}
+    }
+    match name {
         "ExecutionService/Execute" => {
             assert_ne!(other.execute(keyed("shared")).await.unwrap().id, owned.finished.id);
             assert_no_environment(other.digest_in("private").await);

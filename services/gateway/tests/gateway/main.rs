@@ -3,24 +3,33 @@
 #![allow(clippy::unwrap_used, reason = "a fixture fails its test by panicking")]
 
 mod access;
+mod artifacts;
+mod budget;
 mod builds;
 mod cluster;
+mod connections;
 mod content;
 mod environment_calls;
 mod environments;
 mod every_rpc;
 mod executor;
 mod faults;
+mod files;
 mod isolation;
 mod lifecycle;
 mod listing;
 mod named_runs;
+mod network;
 mod package_settings;
 mod peers;
 mod queueing;
+mod repositories;
+mod retention;
 mod rig;
 mod runs;
+mod secrets;
 mod streams;
 mod tenancy;
 mod tenants;
 mod tokens;
+mod tools;

@@ -214,7 +214,7 @@ impl Client {
     }
 
     pub async fn get(&self, id: &str) -> Answer<Execution> {
-        let request = self.signed(GetExecutionRequest { execution_id: id.into() });
+        let request = self.signed(GetExecutionRequest { execution_id: id.into(), output_budget_bytes: None });
         Ok(self.stub().get_execution(request).await?.into_inner().execution.unwrap())
     }
 

@@ -23,7 +23,12 @@ async fn a_short_run_is_stored_in_one_batch_and_reads_back_the_same() {
     rig.config.batch_window = NEVER;
     rig.script([started(), stdout("a"), stderr("warn"), stdout("b"), stdout("c"), returned("[1]")]);
     let client = rig.ready().await;
-    let context = Some(Context { bot_id: "bot".into(), thread_id: "thread".into(), user_id: "user".into() });
+    let context = Some(Context {
+        bot_id: "bot".into(),
+        thread_id: "thread".into(),
+        user_id: "user".into(),
+        scan_id: "scan".into(),
+    });
     let execution = client.execute(ExecuteRequest { context: context.clone(), ..code("abc") }).await.unwrap();
 
     assert_eq!((execution.status(), execution.kind(), execution.exit_code), (Status::Succeeded, Kind::Run, Some(0)));

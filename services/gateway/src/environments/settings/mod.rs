@@ -71,7 +71,7 @@ pub(crate) struct PackageSettings {
 
 impl PackageSettings {
     pub(crate) fn new(config: &Config, store: Store) -> Self {
-        let keys = KeyFile::beside(&config.admin_token_path);
+        let keys = KeyFile::at(config.encryption_key_file());
         Self { store, keys, changes: Buckets::new("changes to its package settings") }
     }
 

@@ -1,0 +1,8 @@
+//! Files.
+
+#[derive(Default)]
+pub(crate) struct Files {}
+
+pub(crate) fn serve(routes: tonic::service::Routes, _shared: &std::sync::Arc<crate::Shared>) -> tonic::service::Routes {
+    routes
+}
