@@ -137,6 +137,8 @@ pub fn gateway_config(
         tool_output_budget: settings.responses.budget()?,
         hints: settings.responses.hints()?,
         retention: settings.retention.config(),
+        session_idle_timeout: settings.session_idle_timeout,
+        session_max_lifetime: settings.session_max_lifetime,
         ..Default::default()
     })
 }

@@ -129,6 +129,12 @@ pub struct Gateway {
     /// [default: the executor's max_running under `serve`, or else 4 for each core]
     #[arg(long, value_name = "COUNT")]
     pub max_in_flight: Option<NonZeroUsize>,
+    /// How long a session's sandbox lasts without a cell, unless its caller says otherwise
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = duration::parse)]
+    pub session_idle_timeout: Duration,
+    /// The longest that a session's sandbox lasts
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration::parse)]
+    pub session_max_lifetime: Duration,
     #[command(flatten)]
     pub responses: responses::Responses,
     #[command(flatten)]

@@ -20,6 +20,8 @@ pub mod internal_reason {
     pub const EXECUTION_ACKED: &str = "EXECUTION_ACKED";
     /// The executor is stopping, and did not accept the execution.
     pub const DRAINING: &str = "DRAINING";
+    /// The executor has no sandbox that it knows to be the one meant, and did nothing.
+    pub const SANDBOX_UNIDENTIFIED: &str = "SANDBOX_UNIDENTIFIED";
     /// No build has that digest.
     pub const BUILD_NOT_FOUND: &str = "BUILD_NOT_FOUND";
     /// The build could not be made. The message says why.

@@ -10,12 +10,12 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-use crate::Usage;
+use crate::{Usage, channel::Channel};
 
 /// One result of `wait4`. A zygote sends it for its children, and a helper for those that outlive the zygote.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Reaped {
-    /// In the helper's pid namespace.
+    /// In its reaper's pid namespace.
     pub pid: i32,
     pub status: i32,
     pub cpu_micros: u64,
@@ -69,6 +69,20 @@ pub struct Ending {
 pub(crate) struct Exits(Arc<Mutex<HashMap<i32, oneshot::Sender<Ending>>>>);
 
 impl Exits {
+    /// Follows a reaper's channel until it closes.
+    pub fn told_by(reaper: Arc<Channel>) -> Self {
+        let exits = Self::default();
+        let told = exits.clone();
+        tokio::spawn(async move {
+            while let Ok(Some((reaped, _))) = reaper.receive::<Reaped>().await {
+                told.announce(reaped);
+            }
+            // No word will come.
+            told.waiting().clear();
+        });
+        exits
+    }
+
     fn waiting(&self) -> MutexGuard<'_, HashMap<i32, oneshot::Sender<Ending>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -84,10 +98,5 @@ impl Exits {
             // Most sandboxes are dropped before they are reaped.
             let _ = sender.send(reaped.ending());
         }
-    }
-
-    /// Tells every waiter that no word will come.
-    pub fn abandon(&self) {
-        self.waiting().clear();
     }
 }

@@ -11,10 +11,10 @@ use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Host, Jail, Tier, Workspace,
+    Host, Jail, Tenure, Tier, Workspace,
     channel::Channel,
     error::{Error, Result, Step},
-    exits::{Exits, Reaped},
+    exits::Exits,
     helper,
     process::Status,
     protocol::{MOUNT_NAMESPACE, NAMESPACES, Program, Request, Setup},
@@ -31,8 +31,21 @@ pub(crate) struct HelperLink {
 
 /// A running keeper. Dropping this ends it, and the kernel then kills all else in its pid namespace.
 pub(crate) struct Keeper {
-    _lifeline: Channel,
+    lifeline: Arc<Channel>,
     pub mounts: OwnedFd,
+}
+
+impl Keeper {
+    /// Starts listening for how the orphans in its namespace end.
+    pub fn orphans(&self) -> Exits {
+        Exits::told_by(self.lifeline.clone())
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.lifeline.close();
+    }
 }
 
 /// A confined process whose `execve` waits for a supervisor.
@@ -74,18 +87,11 @@ impl HelperLink {
         let announce = exited.clone().drop_guard();
         tokio::spawn(async move { (child.wait().await, announce).0 });
 
-        let link = Self { channel: Arc::new(channel), exits: Exits::default(), host, exited };
+        let mut link = Self { channel: Arc::new(channel), exits: Exits::default(), host, exited };
         let setup = Setup { host, jail };
         link.channel.send(&setup, &[]).await.step("set up the sandbox helper")?;
         link.channel.reply("set up the sandbox helper").await?;
-
-        let (channel, exits) = (link.channel.clone(), link.exits.clone());
-        tokio::spawn(async move {
-            while let Ok(Some((reaped, _))) = channel.receive::<Reaped>().await {
-                exits.announce(reaped);
-            }
-            exits.abandon();
-        });
+        link.exits = Exits::told_by(link.channel.clone());
         Ok(link)
     }
 
@@ -126,12 +132,12 @@ impl HelperLink {
         let lifeline = self.ask(Request::StartKeeper, &[]).await?;
         let namespaces: [_; NAMESPACES.len()] = lifeline.reply("start a keeper").await?.exactly()?;
         let mounts = namespaces[MOUNT_NAMESPACE].try_clone().step("keep a mount namespace")?;
-        Ok((Some(Keeper { _lifeline: lifeline, mounts }), namespaces.into()))
+        Ok((Some(Keeper { lifeline: Arc::new(lifeline), mounts }), namespaces.into()))
     }
 
     /// See [`Request::Attach`].
-    pub async fn attach(&self, workspace: Workspace, sandbox: &[BorrowedFd<'_>]) -> Result<Option<OwnedFd>> {
-        let answer = self.ask(Request::Attach(workspace), sandbox).await?;
+    pub async fn attach(&self, workspace: Workspace, tenure: Tenure, sandbox: &[BorrowedFd<'_>]) -> Result<Option<OwnedFd>> {
+        let answer = self.ask(Request::Attach(workspace, tenure), sandbox).await?;
         let ruleset = answer.reply("attach a workspace").await?.descriptors.pop();
         // The kernel drops a descriptor that the receiver has no room for.
         if ruleset.is_none() && self.host.landlock_abi > 0 {

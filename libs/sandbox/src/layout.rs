@@ -10,6 +10,10 @@ pub const CACHES: &str = "/coilpen/caches";
 pub const GIT: &str = "/coilpen/git";
 /// The thread's half of the workspace.
 pub const SCRATCH: &str = "/coilpen/scratch";
+/// Where a session has that half, as its home.
+pub const SESSION_HOME: &str = "/home/user";
+/// The packages that sessions have beneath their environment, read-only.
+pub const LAYER: &str = "/coilpen/layer";
 /// A small folder in memory, for libraries that keep settings and caches under `~`.
 pub const HOME: &str = "/coilpen/home";
 /// Where `multiprocessing` keeps its locks.

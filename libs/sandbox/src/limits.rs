@@ -3,14 +3,17 @@
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use crate::{
-    Tier,
+    Tenure, Tier,
     error::{Result, Step},
 };
+
+/// A session keeps its own sockets below this number and above the code's, and must be able to replace them.
+const SESSION_DESCRIPTORS: u64 = 256;
 
 /// What a sandbox may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// CPU time of all its threads.
+    /// CPU time of all its threads. A session has a lifetime instead.
     pub cpu_seconds: u64,
     /// Memory beyond what it shares with its zygote.
     pub memory_bytes: u64,
@@ -18,7 +21,7 @@ pub struct Limits {
     pub file_size_bytes: u64,
     /// Open descriptors.
     pub open_files: u64,
-    /// Threads, the first included.
+    /// Threads, the first included, in all of its processes.
     pub tasks: u64,
 }
 
@@ -39,20 +42,22 @@ pub(crate) struct Overhead {
 }
 
 impl Limits {
-    pub(crate) fn apply(&self, pid: Pid, overhead: Overhead, tier: Tier) -> Result<Vec<Shortfall>> {
+    pub(crate) fn apply(&self, pid: Pid, overhead: Overhead, tier: Tier, tenure: Tenure) -> Result<Vec<Shortfall>> {
+        let is_session = tenure == Tenure::Session;
+        let headroom = if is_session { SESSION_DESCRIPTORS.saturating_sub(self.open_files) } else { 0 };
         // Name, resource, allowance, what is used already, and the gap from the soft limit to the hard one.
         let table = [
-            // The gap makes the signal SIGXCPU, which explains itself, and not SIGKILL.
-            ("cpu_seconds", Resource::Cpu, self.cpu_seconds, 0, 1),
             // Not the address space: libraries map far more of that than they use.
             ("memory_bytes", Resource::Data, self.memory_bytes, overhead.data_bytes, 0),
             ("file_size_bytes", Resource::Fsize, self.file_size_bytes, 0, 0),
-            ("open_files", Resource::Nofile, self.open_files, 0, 0),
+            ("open_files", Resource::Nofile, self.open_files, 0, headroom),
         ];
+        // The gap makes the signal SIGXCPU, which explains itself, and not SIGKILL.
+        let cpu = (!is_session).then_some(("cpu_seconds", Resource::Cpu, self.cpu_seconds, 0, 1));
         // The keeper counts too. With no user namespace the count would be the whole uid's, so the supervisor keeps it.
         let tasks = (tier == Tier::Namespaces).then_some(("tasks", Resource::Nproc, self.tasks, 1, 0));
         let mut shortfalls = Vec::new();
-        for (name, resource, allowance, used, gap) in table.into_iter().chain(tasks) {
+        for (name, resource, allowance, used, gap) in table.into_iter().chain(cpu).chain(tasks) {
             let ceiling = getrlimit(resource).maximum.unwrap_or(u64::MAX - 1);
             let wanted = allowance.saturating_add(used);
             if wanted > ceiling {

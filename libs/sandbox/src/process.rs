@@ -2,7 +2,7 @@
 
 use std::{fs::File, io::Read, os::fd::OwnedFd, time::Duration};
 
-use nix::time::{clock_getcpuclockid, clock_gettime};
+use nix::{time::{clock_getcpuclockid, clock_gettime}, unistd::getsid};
 use rustix::{
     fs::{Mode, OFlags},
     process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal},
@@ -83,13 +83,33 @@ pub(crate) fn all_pids() -> impl Iterator<Item = i32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
-/// The text of `/proc/PID/status`.
+/// The session that a thread is in.
+pub(crate) fn session_of(task: i32) -> Option<i32> {
+    // To `getsid`, 0 would mean this process.
+    (task > 0).then(|| getsid(Some(nix::unistd::Pid::from_raw(task))).ok())?.map(|session| session.as_raw())
+}
+
+/// Every process of a session. It looks at every process on the host.
+pub(crate) fn pids_in(session: i32) -> impl Iterator<Item = i32> {
+    all_pids().filter(move |&pid| session_of(pid) == Some(session))
+}
+
+/// The text of `/proc/PID/status`, or of another file in its form.
 pub(crate) struct Status(String);
 
 impl Status {
     /// Reads `/proc`, which is in memory and does not block.
     pub fn of(pid: i32) -> Result<Self> {
-        let path = format!("/proc/{pid}/status");
+        Self::read(format!("/proc/{pid}/status"))
+    }
+
+    /// The same memory as [`Self::private_bytes`], with each page divided among those that share it. It blocks.
+    pub fn proportional_bytes(&self, pid: i32) -> Result<u64> {
+        let pages = Self::read(format!("/proc/{pid}/smaps_rollup"))?;
+        Ok(pages.bytes("Pss_Anon")? + pages.bytes("SwapPss")? + self.bytes("VmPTE")?)
+    }
+
+    fn read(path: String) -> Result<Self> {
         let mut bytes = Vec::with_capacity(4096);
         File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)).step_on("read", &path)?;
         // The process chooses its own name, and may choose one that is not UTF-8.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Host;
+use crate::{Host, layout};
 
 /// What a zygote and its sandboxes may read. They see nothing else of the host.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +18,25 @@ pub struct Jail {
     pub workspace_roots: Vec<PathBuf>,
     /// Folders that a task may write to and execute from, at their own paths.
     pub writable: Vec<PathBuf>,
+}
+
+impl Jail {
+    /// Where a sandbox with a root of its own finds its scratch folder.
+    pub fn scratch_for(&self, tenure: Tenure) -> &'static str {
+        // A host's own user may be called "user", and have the interpreter in their home.
+        let is_free = !self.system.iter().any(|path| path.starts_with(layout::SESSION_HOME));
+        if tenure == Tenure::Session && is_free { layout::SESSION_HOME } else { layout::SCRATCH }
+    }
+}
+
+/// What a sandbox is taken for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tenure {
+    /// One piece of code, in one process.
+    #[default]
+    Run,
+    /// Any number of cells, which may start processes.
+    Session,
 }
 
 /// The host folders that a sandbox may write to.
@@ -80,11 +99,12 @@ pub(crate) enum Request {
     StartProgram(Program),
     /// Confines a process as if it were a zygote, and answers with the listener.
     TryConfinement,
-    /// The keeper answers with its [`NAMESPACES`], and lives until the channel closes.
+    /// The keeper answers with its [`NAMESPACES`], then sends a [`crate::exits::Reaped`] for each orphan, and lives
+    /// until the channel closes.
     StartKeeper,
     /// Comes with a sandbox's mount namespace, or if it has none with its entries in `/proc`. The answer has a Landlock
     /// ruleset, if the kernel has Landlock.
-    Attach(Workspace),
+    Attach(Workspace, Tenure),
 }
 
 /// A sandbox's namespaces, in the order they are entered. The zygote enters the first before it forks. The second

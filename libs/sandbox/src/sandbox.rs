@@ -9,22 +9,23 @@ use std::{
 
 use rustix::{
     fs::{Mode, fchmod},
-    net::{RecvFlags, SendFlags, SocketType, sockopt::set_socket_passcred},
+    net::RecvFlags,
     pipe::{PipeFlags, pipe_with},
 };
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, Interest},
+    io::{AsyncReadExt, Interest},
     net::{UnixStream, unix::pipe},
     sync::{mpsc, oneshot},
     time::timeout,
 };
 
 use crate::{
-    Ending, Footprint, Host, Identity, Limits, Refusal, Shortfall, Tier, Usage, Workspace, channel,
+    Ending, Footprint, Host, Identity, Limits, Refusal, Shortfall, Tenure, Tier, Usage, Workspace, channel,
     error::{Error, Result, Step},
     helper_link::{HelperLink, Keeper},
     limits::Overhead,
     process::{Process, Status},
+    socket,
     supervisor::{Supervisor, Ward},
     zygote::{last_words, tail_of},
 };
@@ -64,10 +65,7 @@ pub(crate) struct Unborn {
 impl Unborn {
     /// Also returns the child's ends: its channel, standard output and standard error.
     pub fn new(helper: Arc<HelperLink>, keeper: Option<Keeper>) -> Result<(Self, [OwnedFd; 3])> {
-        let (ours, theirs) = channel::pair(SocketType::STREAM)?;
-        set_socket_passcred(&ours, true).step("ask for credentials")?;
-        let ours = std::os::unix::net::UnixStream::from(ours);
-        let channel = ours.set_nonblocking(true).and_then(|()| UnixStream::from_std(ours)).step("watch a socket")?;
+        let (channel, theirs) = socket::pair()?;
         let ((stdout, stdout_end), (stderr, stderr_end)) = (output_pipe()?, output_pipe()?);
         Ok((Self { helper, keeper, streams: Streams { channel, stdout, stderr } }, [theirs, stdout_end, stderr_end]))
     }
@@ -88,7 +86,7 @@ impl Unborn {
         let private_bytes = status.private_bytes()?.min(zygote_bytes + REHEARSAL_BYTES);
         Ok(Sandbox {
             exit: helper.exits.expect(reapers_pid),
-            ward: supervisor.adopt(pid),
+            ward: Arc::new(supervisor.adopt(pid)),
             proc_entries: if keeper.is_none() { process.own_entries()? } else { Vec::new() },
             overhead: Overhead { data_bytes: status.bytes("VmData")?, private_bytes },
             idle: Usage { cpu: Duration::ZERO, peak_rss_bytes: status.bytes("VmRSS")? },
@@ -127,16 +125,17 @@ fn verify(status: &Status, host: Host) -> Result<i32> {
 
 /// A confined, single-use fork of a zygote. Dropping this kills it.
 pub struct Sandbox {
-    process: Process,
-    exit: oneshot::Receiver<Ending>,
-    ward: Ward,
+    /// The interpreter. In a session, a checkpoint may take its place.
+    pub(crate) process: Process,
+    pub(crate) exit: oneshot::Receiver<Ending>,
+    pub(crate) ward: Arc<Ward>,
     proc_entries: Vec<OwnedFd>,
-    overhead: Overhead,
+    pub(crate) overhead: Overhead,
     /// What it had used before it was given a job.
-    idle: Usage,
+    pub(crate) idle: Usage,
     streams: Option<Streams>,
-    keeper: Option<Keeper>,
-    helper: Arc<HelperLink>,
+    pub(crate) keeper: Option<Keeper>,
+    pub(crate) helper: Arc<HelperLink>,
 }
 
 impl Sandbox {
@@ -147,23 +146,21 @@ impl Sandbox {
         &mut self,
         workspace: Workspace,
         limits: &Limits,
+        tenure: Tenure,
         connections: mpsc::Sender<TcpStream>,
         job: &[u8],
     ) -> Result<(Streams, Vec<Shortfall>)> {
         let mut streams = self.streams.take().ok_or_else(|| Error::new("hand over a job", "the sandbox is used"))?;
-        let shortfalls = limits.apply(self.process.pid(), self.overhead, self.helper.host.tier)?;
+        let shortfalls = limits.apply(self.process.pid(), self.overhead, self.helper.host.tier, tenure)?;
         // Not read earlier: the clock of a process that is still running lags behind.
         self.idle.cpu = self.process.cpu_time()?;
-        self.ward.allow(limits, &workspace, connections);
+        self.ward.allow(limits, &workspace, tenure, connections);
         let own = self.keeper.iter().map(|keeper| &keeper.mounts).chain(&self.proc_entries);
-        let ruleset = self.helper.attach(workspace, &own.map(AsFd::as_fd).collect::<Vec<_>>()).await?;
+        let ruleset = self.helper.attach(workspace, tenure, &own.map(AsFd::as_fd).collect::<Vec<_>>()).await?;
 
-        let message = [&(job.len() as u64).to_le_bytes(), job].concat();
         let ruleset: Vec<_> = ruleset.iter().map(AsFd::as_fd).collect();
-        let send = || channel::send_bytes(&streams.channel, &message, &ruleset, SendFlags::DONTWAIT);
-        let sent = streams.channel.async_io(Interest::WRITABLE, send).await.step("hand over a job")?;
-        let rest = streams.channel.write_all(&message[sent..]).await;
-        if rest.is_ok() && streams.channel.read_u8().await.is_ok_and(|word| word == STARTED) {
+        let sent = socket::send_order(&mut streams.channel, job, &ruleset).await;
+        if sent.is_ok() && streams.channel.read_u8().await.is_ok_and(|word| word == STARTED) {
             return Ok((streams, shortfalls));
         }
         self.kill();
@@ -194,7 +191,7 @@ impl Sandbox {
 
     /// A way to ask what the sandbox has done to the disk, from a thread that may block.
     pub fn footprint(&self) -> Footprint {
-        Footprint::of(self.process.pid())
+        Footprint::of([self.process.pid().as_raw_pid()])
     }
 
     /// The system calls that the sandbox was refused: the last of each kind, the latest at the end.

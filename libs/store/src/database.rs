@@ -26,6 +26,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("vault", include_str!("../migrations/0004_vault.sql")),
     ("artifacts", include_str!("../migrations/0005_artifacts.sql")),
     ("retention", include_str!("../migrations/0006_retention.sql")),
+    ("sessions", include_str!("../migrations/0007_sessions.sql")),
 ];
 
 const SQLITE_READERS: u32 = 4;

@@ -15,6 +15,8 @@ pub struct Append {
     pub events: Bytes,
     /// The execution's progress with them counted.
     pub progress: Progress,
+    /// The build that it turned out to run on, if that is not the one in its record.
+    pub build_digest: Option<String>,
     /// The decisions that came with them.
     pub decisions: Vec<Decision>,
 }
@@ -90,7 +92,7 @@ impl Store {
     pub async fn append(&self, record: &Record, append: &Append) -> Result<bool, StoreError> {
         let events = self.stow(&record.tenant, &record.id, append.events.clone()).await?;
         let mut transaction = self.database.writers.begin().await?;
-        if !advance(&mut transaction, record, &append.progress).await? {
+        if !advance(&mut transaction, record, append).await? {
             transaction.rollback().await?;
             self.unstow(&events).await;
             return Ok(false);
@@ -123,10 +125,12 @@ impl Store {
     }
 }
 
-async fn advance(connection: &mut AnyConnection, record: &Record, to: &Progress) -> Result<bool, StoreError> {
+async fn advance(connection: &mut AnyConnection, record: &Record, append: &Append) -> Result<bool, StoreError> {
+    let to = &append.progress;
     let advanced = sqlx::query(
         "UPDATE executions SET status = $1, last_sequence = $2, stdout_bytes = $3, stderr_bytes = $4, \
-         start_time = $5, end_time = $6, isolation_tier = $7, started = $8, outcome = $9, notes = $13 \
+         start_time = $5, end_time = $6, isolation_tier = $7, started = $8, outcome = $9, notes = $13, \
+         build_digest = $14 \
          WHERE id = $10 AND boot_id = $11 AND last_sequence = $12 AND end_time IS NULL",
     )
     .bind(to.status.name())
@@ -142,6 +146,7 @@ async fn advance(connection: &mut AnyConnection, record: &Record, to: &Progress)
     .bind(record.boot_id())
     .bind(record.progress.last_sequence)
     .bind(to.notes)
+    .bind(append.build_digest.as_deref().unwrap_or(&record.build_digest))
     .execute(connection)
     .await?;
     Ok(advanced.rows_affected() == 1)

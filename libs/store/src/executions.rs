@@ -4,7 +4,7 @@ use bytes::Bytes;
 use sqlx::AnyConnection;
 
 use crate::{
-    Content, Decision, ExecutionId, Placement, Progress, Record, Store, StoreError, TenantId, error::without_nul,
+    Content, Decision, ExecutionId, Placement, Progress, Record, SessionId, Store, StoreError, TenantId, error::without_nul,
     events, record::select_records,
 };
 
@@ -132,9 +132,9 @@ async fn insert(connection: &mut AnyConnection, record: &Record, code: &Content)
         "INSERT INTO executions (id, tenant_id, token_id, kind, bot_id, thread_id, user_id, request_id, \
          request_sha256, environment, build_digest, code_sha256, code_bytes, executor, boot_id, create_time, \
          cancel_time, status, last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, \
-         started, outcome, code, code_blob, hold_time, scan_id, notes) \
+         started, outcome, code, code_blob, hold_time, scan_id, notes, session_id) \
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, \
-         $22, $23, $24, $25, $26, $27, $28, $29, $30, $31) \
+         $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32) \
          ON CONFLICT (tenant_id, request_id) WHERE request_id IS NOT NULL DO NOTHING",
     )
     .bind(record.id.as_str())
@@ -168,6 +168,7 @@ async fn insert(connection: &mut AnyConnection, record: &Record, code: &Content)
     .bind(record.hold_time)
     .bind(without_nul("scan_id", &record.labels.scan_id)?)
     .bind(progress.notes)
+    .bind(record.session.as_ref().map_or("", SessionId::as_str))
     .execute(connection)
     .await?;
     Ok(inserted.rows_affected() == 1)

@@ -55,3 +55,7 @@ id! {
     /// Names an environment for its whole life, and no later one that takes its name.
     EnvironmentId
 }
+id! {
+    /// Names a session, across all tenants.
+    SessionId
+}

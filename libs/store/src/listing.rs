@@ -3,7 +3,7 @@
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    ExecutionId, Labels, Record, Status, Store, StoreError, TenantId, error::without_nul, record::select_records,
+    ExecutionId, Labels, Record, SessionId, Status, Store, StoreError, TenantId, error::without_nul, record::select_records,
 };
 
 /// Which executions to list.
@@ -13,6 +13,8 @@ pub struct Filter {
     pub labels: Labels,
     /// `None` matches any.
     pub status: Option<Status>,
+    /// `None` matches any.
+    pub session: Option<SessionId>,
 }
 
 /// A place in a listing. New executions do not move it.
@@ -33,14 +35,11 @@ impl Store {
         after: Option<&Cursor>,
         limit: u32,
     ) -> Result<Vec<Record>, StoreError> {
-        let wanted = [
-            ("bot_id", filter.labels.bot_id.as_str()),
-            ("thread_id", &filter.labels.thread_id),
-            ("user_id", &filter.labels.user_id),
-            ("scan_id", &filter.labels.scan_id),
+        let others = [
+            ("session_id", filter.session.as_ref().map_or("", SessionId::as_str)),
             ("status", filter.status.map_or("", Status::name)),
         ];
-        let wanted: Vec<_> = wanted.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        let wanted: Vec<_> = filter.labels.columns().into_iter().chain(others).filter(|(_, value)| !value.is_empty()).collect();
 
         let mut sql = String::from(select_records!("WHERE tenant_id = $1 AND (create_time, id) < ($2, $3)"));
         for (number, (column, _)) in (5..).zip(&wanted) {

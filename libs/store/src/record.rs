@@ -2,7 +2,7 @@
 
 use sqlx::{Row, any::AnyRow};
 
-use crate::{ExecutionId, StoreError, TenantId, TokenId};
+use crate::{ExecutionId, SessionId, StoreError, TenantId, TokenId};
 
 /// Declares an enum that is stored by name.
 macro_rules! named {
@@ -38,7 +38,7 @@ macro_rules! select_records {
             "SELECT id, tenant_id, token_id, kind, bot_id, thread_id, user_id, request_id, request_sha256, \
              environment, build_digest, code_sha256, code_bytes, executor, boot_id, create_time, cancel_time, status, \
              last_sequence, stdout_bytes, stderr_bytes, start_time, end_time, isolation_tier, started, outcome, \
-             hold_time, scan_id, notes FROM executions ",
+             hold_time, scan_id, notes, session_id FROM executions ",
             $rest
         )
     };
@@ -50,6 +50,8 @@ named! {
     Kind {
         /// A one-shot run.
         Run = "run",
+        /// A cell of a session.
+        Cell = "cell",
     }
 }
 
@@ -88,6 +90,22 @@ pub struct Labels {
     pub user_id: String,
     /// The scan.
     pub scan_id: String,
+}
+
+impl Labels {
+    pub(crate) fn from_row(row: &AnyRow) -> Result<Self, StoreError> {
+        Ok(Self {
+            bot_id: row.try_get("bot_id")?,
+            thread_id: row.try_get("thread_id")?,
+            user_id: row.try_get("user_id")?,
+            scan_id: row.try_get("scan_id")?,
+        })
+    }
+
+    /// Each with its column.
+    pub(crate) fn columns(&self) -> [(&'static str, &str); 4] {
+        [("bot_id", &self.bot_id), ("thread_id", &self.thread_id), ("user_id", &self.user_id), ("scan_id", &self.scan_id)]
+    }
 }
 
 /// The one process that may run an execution.
@@ -142,6 +160,8 @@ pub struct Record {
     pub token: TokenId,
     /// What sort of work it is.
     pub kind: Kind,
+    /// The session that it is a cell of.
+    pub session: Option<SessionId>,
     /// The caller's labels.
     pub labels: Labels,
     /// The caller's idempotency key.
@@ -191,12 +211,8 @@ impl Record {
             tenant: TenantId(row.try_get("tenant_id")?),
             token: TokenId(row.try_get("token_id")?),
             kind: Kind::from_name(row.try_get("kind")?)?,
-            labels: Labels {
-                bot_id: row.try_get("bot_id")?,
-                thread_id: row.try_get("thread_id")?,
-                user_id: row.try_get("user_id")?,
-                scan_id: row.try_get("scan_id")?,
-            },
+            session: Some(row.try_get("session_id")?).filter(|id: &String| !id.is_empty()).map(SessionId),
+            labels: Labels::from_row(row)?,
             request_id: row.try_get("request_id")?,
             request_sha256: row.try_get("request_sha256")?,
             environment: row.try_get("environment")?,

@@ -63,8 +63,13 @@ pub struct Made {
 impl Builder {
     /// The `default` build. Once it exists this only reads a few small files, and reports no progress.
     pub async fn ensure_default(&self, progress: &Progress) -> Result<Held, Error> {
-        let interpreter = self.default_python()?;
-        let requirements: BTreeSet<_> = self.default.requirements.iter().map(Requirement::text).collect();
+        self.ensure_operators(&self.default, "the default environment", progress).await
+    }
+
+    /// Likewise for any build whose packages no tenant chose.
+    pub async fn ensure_operators(&self, order: &Order, what: &str, progress: &Progress) -> Result<Held, Error> {
+        let interpreter = self.python_for(order, progress).await?;
+        let requirements: BTreeSet<_> = order.requirements.iter().map(Requirement::text).collect();
         let key = Digest::of([LAYOUT.to_owned(), interpreter.digest().to_string()].into_iter().chain(requirements));
         let note = self.builds.note(DEFAULT_NOTE, &key);
         let recall = || note.read().map_or(Ok(None), |digest| self.builds.hold(&digest));
@@ -80,26 +85,20 @@ impl Builder {
         }
         let started = Instant::now();
         progress.say(format!(
-            "Building the default environment for Python {} ({}); later starts reuse it",
+            "Building {what} for Python {} ({}); later starts reuse it",
             interpreter.version,
             interpreter.executable.display()
         ));
-        let Made { build, .. } = self.build(&self.default, &interpreter, progress).await?;
+        let Made { build, .. } = self.build(order, &interpreter, progress).await?;
         note.write(&build.manifest.digest)?;
-        progress.say(format!("Built the default environment in {:.1} s", started.elapsed().as_secs_f64()));
+        progress.say(format!("Built {what} in {:.1} s", started.elapsed().as_secs_f64()));
         Ok(build)
     }
 
     /// A tenant's build, which waits for a slot and then has a limited time.
     pub async fn make(&self, order: &Order, progress: &Progress) -> Result<Made, Error> {
         let _slot = self.slots.take(&order.tenant, progress).await?;
-        let make = async {
-            let mut interpreter = self.default_python()?;
-            if !order.python.matches(&interpreter.version) {
-                interpreter = order.python.among(self.pythons(progress).await?)?;
-            }
-            self.build(order, &interpreter, progress).await
-        };
+        let make = async { self.build(order, &self.python_for(order, progress).await?, progress).await };
         let late =
             |_| Fault::BuildFailed.because(format!("the build took longer than the limit of {:?}", self.timeout));
         let made = tokio::time::timeout(self.timeout, make).await.map_err(late)?;
@@ -184,6 +183,11 @@ impl Builder {
 
     fn working_room(&self) -> u64 {
         self.max_bytes.saturating_mul(WORKING_ROOM)
+    }
+
+    async fn python_for(&self, order: &Order, progress: &Progress) -> Result<Interpreter, Error> {
+        let default = self.default_python()?;
+        if order.python.matches(&default.version) { Ok(default) } else { order.python.among(self.pythons(progress).await?) }
     }
 
     fn default_python(&self) -> Result<Interpreter, Error> {

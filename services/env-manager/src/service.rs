@@ -8,7 +8,7 @@ use std::{
 use coilpen_proto::{
     internal::{
         Build, CollectBuildsRequest, CollectBuildsResponse, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse,
-        FetchBuildRequest, FetchBuildResponse, GetBuildRequest, GetBuildResponse, GetLockRequest, GetLockResponse,
+        EnsureOwnBuildRequest, EnsureOwnBuildResponse, FetchBuildRequest, FetchBuildResponse, GetBuildRequest, GetBuildResponse, GetLockRequest, GetLockResponse,
         ListPythonsRequest, ListPythonsResponse, MadeBuild, MakeBuildRequest, MakeBuildResponse, Package,
         build_service_server::BuildService, ensure_default_build_response, make_build_response,
     },
@@ -22,6 +22,7 @@ use crate::{
     builder::{Builder, Made},
     builds::{Builds, Held, Manifest},
     digest::Digest,
+    interpreter::choice::Wanted,
     job::{Job, Step},
     order::Order,
     redaction::Redaction,
@@ -97,6 +98,22 @@ impl BuildService for Service {
             Step::Done(outcome) => outcome.map(Message::Build),
         });
         Ok(Response::new(Box::pin(messages.map(|step| Ok(EnsureDefaultBuildResponse { step: Some(step?) })))))
+    }
+
+    async fn ensure_own_build(&self, request: Request<EnsureOwnBuildRequest>) -> Reply<EnsureOwnBuildResponse> {
+        let EnsureOwnBuildRequest { description, requirements, python_version } = request.into_inner();
+        let builder = Arc::clone(&self.builder);
+        let job = Job::start(async move |progress| {
+            let ensure = async {
+                let order = Order { python: Wanted::parse(&python_version)?, ..Order::of_operator(&requirements)? };
+                builder.ensure_operators(&order, &description, &progress).await
+            };
+            let build = ensure.await.map_err(|error| status::for_operator(&error))?;
+            Ok(describe(build.manifest, &builder.builds))
+        })?;
+        // A caller that gives up must not undo the work for the next.
+        let build = tokio::spawn(async move { job.outcome().await }).await.map_err(status::internal)??;
+        Ok(Response::new(EnsureOwnBuildResponse { build: Some(build) }))
     }
 
     async fn make_build(&self, request: Request<MakeBuildRequest>) -> Reply<Self::MakeBuildStream> {

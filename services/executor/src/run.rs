@@ -6,7 +6,7 @@ use coilpen_proto::{
     internal::{Finished, PathAlias, Started, event::Event as Kind},
     time,
 };
-use coilpen_sandbox::{Limits, Sandbox, Shortfall, Streams, Workspace, WorkspaceAccess};
+use coilpen_sandbox::{Limits, Sandbox, Shortfall, Streams, Tenure, Workspace, WorkspaceAccess};
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep, timeout},
@@ -201,7 +201,7 @@ impl Run<'_> {
         }
         let (order, since) = (self.job.order(&aliases, workspace.home.as_deref())?, Instant::now());
         let (to_proxy, connections) = mpsc::channel(proxy::BACKLOG);
-        let (streams, shortfalls) = sandbox.hand_over(workspace, &limits, to_proxy, &order).await?;
+        let (streams, shortfalls) = sandbox.hand_over(workspace, &limits, Tenure::Run, to_proxy, &order).await?;
         Ok(Running { sandbox, streams, connections, shortfalls, aliases, since })
     }
 

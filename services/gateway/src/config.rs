@@ -46,6 +46,10 @@ pub struct Config {
     pub hints: Hints,
     /// How long things are kept.
     pub retention: Retention,
+    /// How long a session's sandbox lasts without a cell, where the caller names no time.
+    pub session_idle_timeout: Duration,
+    /// The longest that a session's sandbox lasts.
+    pub session_max_lifetime: Duration,
 }
 
 impl Default for Config {
@@ -68,6 +72,8 @@ impl Default for Config {
             tool_output_budget: STANDARD_BUDGET_BYTES,
             hints: Hints::default(),
             retention: Retention::default(),
+            session_idle_timeout: Duration::from_secs(30 * 60),
+            session_max_lifetime: Duration::from_secs(24 * 60 * 60),
         }
     }
 }

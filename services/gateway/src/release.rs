@@ -14,7 +14,7 @@ use coilpen_proto::{
 use coilpen_store::{BatchQuery, Content, Holding, Record, Store, StoreError, Stream};
 
 use crate::{
-    present::{self, Excerpts, Part, Paths},
+    present::{self, Excerpts, Part, Paths, Shown},
     stored::{self, Ending},
 };
 
@@ -37,21 +37,46 @@ impl Release {
 
     /// An execution as far as `record` has it.
     pub(crate) async fn execution(&self, record: &Record) -> Result<v1::Execution, StoreError> {
+        self.execution_after(record, 0).await
+    }
+
+    /// The same, and if it is a cell, with only the output that follows the event `after`.
+    pub(crate) async fn execution_after(&self, record: &Record, after: i64) -> Result<v1::Execution, StoreError> {
         if is_held(record)? {
-            return Ok(without_output(record, self.ending(record).await?));
+            let shown = without_output(record, self.ending(record).await?);
+            // Until the verdict, the caller has had none of the events.
+            return Ok(if record.is_finished() { shown } else { v1::Execution { last_sequence: after, ..shown } });
         }
         let paths = paths_of(record)?;
+        let output = match record.session {
+            Some(_) => self.output_in_order(record, after, &paths).await?,
+            None => self.output(record, &paths).await?,
+        };
+        Ok(present::execution(record, &paths, output, self.ending(record).await?))
+    }
+
+    /// Reads no more of each stream than is shown.
+    async fn output(&self, record: &Record, paths: &Paths) -> Result<Excerpts, StoreError> {
         let mut output = Excerpts::default();
         for stream in [Stream::Stdout, Stream::Stderr] {
             let mut chunks = self.chunks(record, stream, 0);
             while !output.is_cut(stream)
                 && let Some(chunk) = chunks.next().await?
             {
-                output.push(stream, &chunk, &paths);
+                output.push(stream, &chunk, paths);
             }
         }
-        self.notes(record).await?.iter().for_each(|note| output.notes.push(note, &paths));
-        Ok(present::execution(record, &paths, output, self.ending(record).await?))
+        self.notes(record).await?.iter().for_each(|note| output.take(note, paths));
+        Ok(output)
+    }
+
+    async fn output_in_order(&self, record: &Record, after: i64, paths: &Paths) -> Result<Excerpts, StoreError> {
+        let mut output = Excerpts::default();
+        let mut stored = self.scan(record, BatchQuery { after_sequence: after, holding: Holding::Anything });
+        while let Some((_, batch)) = stored.next_batch().await? {
+            batch.events.iter().filter(|event| event.sequence > after).for_each(|event| output.take(event, paths));
+        }
+        Ok(output)
     }
 
     /// An execution as a listing shows it.
@@ -78,13 +103,13 @@ impl Release {
     }
 
     /// The events that the execution lists, as they are stored.
-    pub(crate) async fn notes(&self, record: &Record) -> Result<Vec<Event>, StoreError> {
+    pub(crate) async fn notes(&self, record: &Record) -> Result<Vec<internal::Event>, StoreError> {
         let (mut notes, mut scan) =
             (Vec::new(), self.scan(record, BatchQuery { after_sequence: 0, holding: Holding::Notes }));
         while notes.len() < record.progress.notes as usize
             && let Some((_, batch)) = scan.next_batch().await?
         {
-            notes.extend(batch.events.into_iter().filter_map(|event| event.event).filter(stored::is_note));
+            notes.extend(batch.events.into_iter().filter(|event| event.event.as_ref().is_some_and(stored::is_note)));
         }
         Ok(notes)
     }
@@ -103,6 +128,15 @@ impl Release {
             _ if is_held(record)? => None,
             Part::Stdout => Some(held(record.progress.stdout_bytes, Source::Spill(Stream::Stdout))),
             Part::Stderr => Some(held(record.progress.stderr_bytes, Source::Spill(Stream::Stderr))),
+            Part::Display { sequence, index } => {
+                let query = BatchQuery { after_sequence: sequence - 1, holding: Holding::Notes };
+                let events = self.scan(record, query).next_batch().await?.map(|(_, batch)| batch.events);
+                match events.into_iter().flatten().find(|event| event.sequence == sequence).and_then(|it| it.event) {
+                    Some(Event::Display(display)) => (display.parts.into_iter().nth(index))
+                        .map(|part| held(part.data.len() as i64, Source::Whole(Content::Inline(part.data)))),
+                    _ => None,
+                }
+            }
             Part::Result | Part::Variables => {
                 let annex = self.ending(record).await?.map(|ending| ending.annex).unwrap_or_default();
                 let json = if part == Part::Result { annex.result } else { annex.variables };
@@ -228,14 +262,18 @@ impl Events<'_> {
             self.stored.events = batch.events.into_iter();
         };
         let public = match event.event {
-            Some(Event::Started(internal::Started { start_time, isolation_tier, .. })) => {
-                Some(Public::Started(v1::Started { start_time, isolation_tier }))
+            Some(Event::Started(internal::Started { start_time, isolation_tier, sandbox, .. })) => {
+                Some(Public::Started(v1::Started { start_time, isolation_tier, sandbox }))
             }
             Some(Event::Finished(_)) => Some(Public::Finished(Box::new(self.release.execution(record).await?))),
             // The reader stays at this event, and comes back to it after the verdict.
             _ if self.held && !record.is_finished() => return Ok(None),
             _ if self.held => None,
             Some(Event::Progress(exact)) => Some(Public::Progress(present::progress(&exact, &self.paths))),
+            Some(Event::Display(exact)) => {
+                Some(Public::Display(Shown { sequence: event.sequence, exact }.alone(&record.id, &self.paths)))
+            }
+            Some(Event::ClearOutput(clear)) => Some(Public::ClearOutput(clear)),
             Some(Event::Destination(destination)) => Some(Public::Destination(destination)),
             Some(Event::Output(output)) => {
                 let data = self.paths.in_bytes(&output.data).map_or(output.data, Bytes::from);

@@ -22,7 +22,7 @@ use crate::{
     tenancy::Administration,
 };
 
-const MAX_EXECUTION_REQUEST_BYTES: usize = 32 << 20;
+pub(crate) const MAX_EXECUTION_REQUEST_BYTES: usize = 32 << 20;
 /// A lock with every hash of a few hundred packages takes a megabyte or two.
 const MAX_ENVIRONMENT_REQUEST_BYTES: usize = 4 << 20;
 const MAX_TENANT_REQUEST_BYTES: usize = 1 << 20;
@@ -62,7 +62,7 @@ pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes,
             .register_encoded_file_descriptor_set(coilpen_proto::FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let others = [grpc::files::serve, grpc::repositories::serve, sdk::serve];
+    let others = [grpc::files::serve, grpc::repositories::serve, grpc::sessions::serve, sdk::serve];
     let routes = tenant_routes(&pipeline.config, store, &tokens);
     let routes = others.iter().fold(routes, |routes, serve| serve(routes, &tokens, pipeline));
     // Health and reflection are open: probes carry no token, and the schema is public.

@@ -14,19 +14,19 @@ use crate::{
 };
 
 /// Returns the sandbox's Landlock ruleset, if `landlock_abi` allows one. The helper may be left in `sandbox_mounts`.
-pub(super) fn by_mounting(workspace: &Workspace, sandbox_mounts: &OwnedFd, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
+pub(super) fn by_mounting(workspace: &Workspace, scratch_at: &str, sandbox_mounts: &OwnedFd, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
     let git = Detached::bind(&workspace.git, mounts::WRITABLE)?;
     let scratch = Detached::bind(&workspace.scratch, mounts::WRITABLE)?;
     namespaces::enter_mounts(sandbox_mounts)?;
     git.attach(layout::GIT)?;
-    scratch.attach(layout::SCRATCH)?;
+    scratch.attach(scratch_at)?;
     if landlock_abi == 0 {
         return Ok(Vec::new());
     }
 
     // The mounts say most of this already. The ruleset is a second lock, and still holds on a stray descriptor.
     let mut rules = Rules::reading(landlock_abi, ["/"])?;
-    for folder in [layout::GIT, layout::SCRATCH] {
+    for folder in [layout::GIT, scratch_at] {
         rules.allow(folder, workspace.access.into())?;
     }
     for folder in [layout::HOME, layout::SHARED_MEMORY] {

@@ -1,18 +1,15 @@
 //! A keeper makes one sandbox's namespaces and is pid 1 there. When it exits, the kernel kills the sandbox.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 
 use nix::{
     sched::{CloneFlags, unshare},
-    sys::{
-        prctl,
-        signal::{SigHandler, Signal, signal},
-    },
+    sys::prctl,
     unistd::{dup2_stdin, sethostname},
 };
 use rustix::thread::CapabilitySet;
 
-use super::{fork, mounts::Detached, namespaces, privileges};
+use super::{fork, mounts::Detached, namespaces, privileges, reaper::Reaper};
 use crate::{
     Identity,
     channel::BlockingChannel,
@@ -31,8 +28,10 @@ pub(super) fn start(identity: Identity, jail_mounts: &OwnedFd, lifeline: &Blocki
         }
         // The rest are the helper's, and lead out of the sandbox.
         fork::close_from(1);
-        // Nothing is ever sent, so this returns when the executor lets go.
-        let _ = rustix::io::retry_on_intr(|| rustix::io::read(std::io::stdin(), &mut [0]));
+        if let (Ok(reaper), Ok(lifeline)) = (Reaper::new(), std::io::stdin().as_fd().try_clone_to_owned()) {
+            // Nothing is ever sent, so this returns when the executor lets go.
+            let _ = reaper.until_readable(&BlockingChannel(lifeline));
+        }
     };
     fork::spawn(CloneFlags::CLONE_NEWPID, keep).step("create a pid namespace").map(drop)
 }
@@ -66,7 +65,5 @@ fn prepare(identity: Identity, jail_mounts: &OwnedFd) -> Result<Vec<OwnedFd>> {
     privileges::keep_only(CapabilitySet::empty())?;
     // The sandbox is the same user, and this memory is a copy of the helper's.
     prctl::set_dumpable(false).step("hide the keeper")?;
-    // SAFETY: no handler is installed. Ignoring SIGCHLD has the kernel reap the orphans that come to pid 1.
-    unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }.step("ignore SIGCHLD")?;
     namespaces
 }

@@ -10,20 +10,13 @@ mod keeper;
 mod mounts;
 mod namespaces;
 mod privileges;
+mod reaper;
 mod subreaper;
 mod zygote;
 
 use std::os::fd::{AsFd, OwnedFd};
 
-use nix::{
-    errno::Errno,
-    poll::{PollFd, PollFlags, PollTimeout, poll},
-    sys::{
-        signal::{SigSet, Signal},
-        signalfd::{SfdFlags, SignalFd},
-    },
-};
-
+use self::reaper::Reaper;
 use crate::{
     Jail, Tier,
     channel::{Attached, BlockingChannel},
@@ -106,35 +99,21 @@ impl Mounts {
 struct Helper<'a> {
     setup: &'a Setup,
     mounts: Option<Mounts>,
-    deaths: SignalFd,
+    reaper: Reaper,
 }
 
 impl<'a> Helper<'a> {
     fn new(setup: &'a Setup) -> Result<Self> {
-        let sigchld = SigSet::from(Signal::SIGCHLD);
-        sigchld.thread_block().step("block SIGCHLD")?;
-        let deaths = SignalFd::with_flags(&sigchld, SfdFlags::SFD_CLOEXEC).step("watch for SIGCHLD")?;
+        let reaper = Reaper::new()?;
         let mounts = (setup.host.tier == Tier::Namespaces).then(|| Mounts::build(&setup.jail)).transpose()?;
-        Ok(Self { setup, mounts, deaths })
+        Ok(Self { setup, mounts, reaper })
     }
 
     fn serve(&self, channel: &BlockingChannel) -> Result<()> {
         loop {
-            let mut ready = [channel.0.as_fd(), self.deaths.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-            match poll(&mut ready, PollTimeout::NONE) {
-                Err(Errno::EINTR) => continue,
-                polled => polled.step("wait for the executor")?,
-            };
-            if ready[0].any() == Some(true) {
-                let Some((request, attached)) = channel.receive()? else { return Ok(()) };
-                self.answer(request, attached)?;
-            }
-            if ready[1].any() == Some(true) {
-                self.deaths.read_signal().step("read SIGCHLD")?;
-                while let Some(reaped) = fork::reap() {
-                    channel.send(&reaped, &[])?;
-                }
-            }
+            self.reaper.until_readable(channel)?;
+            let Some((request, attached)) = channel.receive()? else { return Ok(()) };
+            self.answer(request, attached)?;
         }
     }
 
@@ -154,12 +133,12 @@ impl<'a> Helper<'a> {
             (Request::TryConfinement, _) => zygote::try_confinement(self.setup, jail_mounts, &answer),
             (Request::StartKeeper, Some(mounts)) => keeper::start(host.identity, &mounts.jail, &answer),
             (Request::StartKeeper, None) => Err(Error::new("start a keeper", "this tier has none")),
-            (Request::Attach(workspace), Some(mounts)) => {
-                let abi = host.landlock_abi;
-                answer.reply(attached.exactly().and_then(|[sandbox]| attach::by_mounting(&workspace, &sandbox, abi)));
+            (Request::Attach(workspace, tenure), Some(mounts)) => {
+                let (scratch_at, abi) = (jail.scratch_for(tenure), host.landlock_abi);
+                answer.reply(attached.exactly().and_then(|[sandbox]| attach::by_mounting(&workspace, scratch_at, &sandbox, abi)));
                 return namespaces::enter_mounts(&mounts.host);
             }
-            (Request::Attach(workspace), None) => {
+            (Request::Attach(workspace, _), None) => {
                 answer.reply(attach::by_ruleset(&workspace, &attached.descriptors, jail, host.landlock_abi));
                 Ok(())
             }

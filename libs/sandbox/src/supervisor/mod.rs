@@ -14,21 +14,22 @@ use std::{
     os::fd::OwnedFd,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
 };
 
-use nix::unistd::getsid;
 pub use refusal::{Reason, Refusal};
+pub(crate) use rulings::BIRTH;
 use rustix::process::Pid;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use self::{
     intent::Intent,
     rulings::{Account, Kernel, Ruling, TaskAccount, ZygoteAccount},
 };
 use crate::{
-    Host, Limits, Workspace,
+    Host, Limits, Tenure, Workspace,
     error::Result,
-    process::{Status, all_pids},
+    process::{self, Status},
     seccomp::{Answer, Call, Listener},
 };
 
@@ -61,8 +62,7 @@ struct RealKernel;
 
 impl Kernel for RealKernel {
     fn session_of(&self, task: i32) -> Option<i32> {
-        // To `getsid`, 0 would mean this process.
-        (task > 0).then(|| getsid(Some(nix::unistd::Pid::from_raw(task))).ok())?.map(|session| session.as_raw())
+        process::session_of(task)
     }
 
     fn threads_of(&self, task: i32) -> Option<u64> {
@@ -70,7 +70,7 @@ impl Kernel for RealKernel {
     }
 
     fn tasks_in(&self, session: i32) -> u64 {
-        all_pids().filter(|&pid| self.session_of(pid) == Some(session)).filter_map(|pid| self.threads_of(pid)).sum()
+        process::pids_in(session).filter_map(|pid| self.threads_of(pid)).sum()
     }
 }
 
@@ -182,9 +182,27 @@ impl Ward {
         self.supervisor.accounts().sandboxes.get_mut(&self.session).map(act).unwrap_or_default()
     }
 
-    pub fn allow(&self, limits: &Limits, workspace: &Workspace, connections: mpsc::Sender<TcpStream>) {
+    pub fn allow(&self, limits: &Limits, workspace: &Workspace, tenure: Tenure, connections: mpsc::Sender<TcpStream>) {
         self.supervisor.accounts().connections.insert(self.session, connections);
-        self.with(|account| account.allow(limits, workspace.folders().cloned().collect()));
+        self.with(|account| account.allow(limits, workspace.folders().cloned().collect(), tenure));
+    }
+
+    pub fn session(&self) -> i32 {
+        self.session
+    }
+
+    /// When it was last allowed a new process.
+    pub fn last_birth(&self) -> watch::Receiver<Option<Instant>> {
+        self.with(|account| Some(account.last_birth.subscribe())).unwrap_or_else(|| watch::channel(None).1)
+    }
+
+    /// While it is barren it may start nothing, so that those who look for its processes find them all.
+    pub fn set_barren(&self, is_barren: bool) {
+        self.with(|account| account.is_barren = is_barren);
+    }
+
+    pub fn forget_refusals(&self) {
+        self.with(|account| account.refusals.clear());
     }
 
     pub fn shared_bytes(&self) -> u64 {

@@ -7,16 +7,19 @@ use std::{
 };
 
 use nix::errno::Errno;
+use tokio::sync::watch;
 
 use super::{Reason, Refusal, attributes::Change, intent::Intent};
-use crate::{Limits, seccomp::Answer};
+use crate::{Limits, Tenure, seccomp::Answer};
 
 /// The threads and programs that a zygote's libraries may start while they load, as matplotlib does `fc-list`.
 const TASKS_WHILE_LOADING: u32 = 64;
 /// Enough for a parallel build on a large machine.
 const TASKS_OF_A_TASK: u64 = 512;
 /// A thread that was admitted may not show in the kernel's count for this long.
-const BIRTH: Duration = Duration::from_millis(50);
+pub(crate) const BIRTH: Duration = Duration::from_millis(50);
+/// A session that was found at its limit is not counted again for this long.
+const RECOUNT: Duration = Duration::from_millis(10);
 const PAGE_BYTES: u64 = 4096;
 
 const PROCEED: Ruling = Ruling::Answer(Answer::Proceed);
@@ -124,10 +127,17 @@ pub(super) struct Account {
     /// Every shared anonymous mapping so far. Nothing is refunded: its pages outlive the unmapping of a part.
     pub shared_bytes: u64,
     pub refusals: Vec<Refusal>,
+    tenure: Tenure,
+    /// At least as many as the tasks that a session has been allowed and that still live.
+    admitted: u64,
+    found_full: Option<Instant>,
+    pub last_birth: watch::Sender<Option<Instant>>,
+    pub is_barren: bool,
 }
 
 impl Account {
-    pub fn allow(&mut self, limits: &Limits, folders: Arc<[PathBuf]>) {
+    pub fn allow(&mut self, limits: &Limits, folders: Arc<[PathBuf]>, tenure: Tenure) {
+        (self.tenure, self.admitted) = (tenure, 1);
         (self.tasks, self.memory_bytes, self.folders) = (limits.tasks, limits.memory_bytes, folders);
     }
 
@@ -137,7 +147,16 @@ impl Account {
     }
 
     pub fn rule(&mut self, intent: Intent, thread: i32, session: i32, kernel: &impl Kernel) -> Ruling {
+        let is_session = self.tenure == Tenure::Session;
         match intent {
+            Intent::NewThread | Intent::NewProcess if is_session => self.admit_task(intent, thread, session, kernel),
+            Intent::NewProgram if is_session => PROCEED,
+            // Shells and `subprocess` ask for these out of habit. One group signal must still reach every process.
+            Intent::NewSession | Intent::Forbidden(Reason::NewSession) if is_session => Ruling::Answer(Answer::Done),
+            // This is how a program learns that its child has gone.
+            Intent::Signal(target) if is_session && target > 0 && kernel.session_of(target).is_none() => {
+                Ruling::Answer(Answer::Fail(Errno::ESRCH))
+            }
             Intent::NewThread => self.admit_thread(thread, kernel),
             Intent::NewProcess | Intent::NewProgram => Ruling::Refuse(Reason::NewProcess),
             Intent::NewSession => Ruling::Refuse(Reason::NewSession),
@@ -156,14 +175,36 @@ impl Account {
     }
 
     fn admit_thread(&mut self, parent: i32, kernel: &impl Kernel) -> Ruling {
-        // A thread makes one call at a time, so whatever the caller was last allowed is in the count by now.
-        self.parents.retain(|&(other, when)| other != parent && when.elapsed() < BIRTH);
+        self.forget_births_by(parent);
         let live = kernel.threads_of(parent).unwrap_or(u64::MAX);
         if live.saturating_add(self.parents.len() as u64) >= self.tasks {
             return Ruling::Refuse(Reason::TooManyTasks);
         }
         self.parents.push((parent, Instant::now()));
         PROCEED
+    }
+
+    fn admit_task(&mut self, intent: Intent, parent: i32, session: i32, kernel: &impl Kernel) -> Ruling {
+        self.forget_births_by(parent);
+        // Counting is slow, so it waits until the limit may have been reached.
+        if self.admitted >= self.tasks && self.found_full.is_none_or(|when| when.elapsed() >= RECOUNT) {
+            self.admitted = kernel.tasks_in(session) + self.parents.len() as u64;
+            self.found_full = (self.admitted >= self.tasks).then(Instant::now);
+        }
+        if self.admitted >= self.tasks || self.is_barren {
+            return Ruling::Refuse(Reason::TooManyTasks);
+        }
+        self.admitted += 1;
+        self.parents.push((parent, Instant::now()));
+        if intent == Intent::NewProcess {
+            self.last_birth.send_replace(Some(Instant::now()));
+        }
+        PROCEED
+    }
+
+    /// A thread makes one call at a time, so whatever the caller was last allowed is in the kernel's count by now.
+    fn forget_births_by(&mut self, parent: i32) {
+        self.parents.retain(|&(other, when)| other != parent && when.elapsed() < BIRTH);
     }
 
     fn admit_mapping(&mut self, length: u64) -> Ruling {
@@ -203,7 +244,7 @@ mod tests {
         let mut account = Account::default();
         let limits =
             Limits { cpu_seconds: 1, memory_bytes: 3 * PAGE_BYTES, file_size_bytes: 1, open_files: 1, tasks: 4 };
-        account.allow(&limits, Arc::default());
+        account.allow(&limits, Arc::default(), Tenure::Run);
         account
     }
 
@@ -230,6 +271,15 @@ mod tests {
         let mut account = account();
         account.parents.push((101, Instant::now() + Duration::from_secs(3600)));
         assert_eq!(account.rule(Intent::NewThread, 100, SESSION, &Threads(3)), Ruling::Refuse(Reason::TooManyTasks));
+    }
+
+    #[test]
+    fn a_session_can_start_any_number_of_processes_in_turn_and_only_so_many_at_once() {
+        let mut account = Account { tenure: Tenure::Session, ..account() };
+        let mut admitted =
+            |live| (0..100).filter(|_| account.rule(Intent::NewProcess, 100, SESSION, &Threads(live)) == PROCEED).count();
+        assert_eq!(admitted(2), 100);
+        assert!(admitted(4) < 4);
     }
 
     #[test]

@@ -77,6 +77,7 @@ pub fn queued(token: &Token) -> Record {
         tenant: token.tenant.clone(),
         token: token.id.clone(),
         kind: Kind::Run,
+        session: None,
         labels: Labels {
             bot_id: "bot".into(),
             thread_id: "thread".into(),
@@ -120,7 +121,7 @@ pub fn output(record: &Record, stdout: i64, stderr: i64) -> Append {
         stderr_bytes: before.stderr_bytes + stderr,
         ..before.clone()
     };
-    Append { events: vec![0; (stdout + stderr) as usize].into(), progress, decisions: Vec::new() }
+    Append { events: vec![0; (stdout + stderr) as usize].into(), progress, build_digest: None, decisions: Vec::new() }
 }
 
 /// The last event.

@@ -11,6 +11,11 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
             "Execute" | "StreamExecute" | "WatchExecution" | "GetExecution" | "ListExecutions" | "CancelExecution"
             | "ReadContent" | "Preflight",
         ) => Scope::Run,
+        (
+            "SessionService",
+            "CreateSession" | "GetSession" | "ListSessions" | "DeleteSession" | "RunCell" | "StreamRunCell"
+            | "WaitSession" | "InterruptSession" | "RestartSession" | "ExportSession",
+        ) => Scope::Run,
         ("TenantService", "GetTenant" | "UpdateOwnPolicy" | "CreateToken" | "ListTokens" | "RevokeToken") => {
             Scope::Admin
         }

@@ -8,6 +8,7 @@ mod executions;
 pub(crate) mod files;
 pub(crate) mod repositories;
 pub(crate) mod secrets;
+pub(crate) mod sessions;
 mod size_limit;
 mod tenants;
 pub(crate) mod tools;

@@ -10,7 +10,7 @@ use coilpen_store::Labels;
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::variables;
+use super::{cells::Cell, variables};
 use crate::{
     environments::EnvName,
     error::{CallError, Field},
@@ -38,6 +38,7 @@ pub(super) struct Admitted {
     /// The same for any two requests that mean the same.
     pub(super) request_sha256: String,
     pub(super) code_sha256: String,
+    pub(super) cell: Option<Cell>,
 }
 
 impl Admitted {
@@ -76,6 +77,7 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
         limits,
         request_sha256: hex::encode(Sha256::digest(request.encode_to_vec())),
         code_sha256: hex::encode(Sha256::digest(&request.code)),
+        cell: None,
         request,
     })
 }

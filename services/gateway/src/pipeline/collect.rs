@@ -32,15 +32,20 @@ impl Collector {
         Self { pipeline: Arc::clone(pipeline), journal: Journal::new(pipeline, claim, record, own), dispatched: false }
     }
 
+    pub(super) fn is_a_cell_with_a_slot(&self) -> bool {
+        self.journal.record().session.is_some() && !self.journal.record().is_waiting()
+    }
+
     /// Starts an execution in its turn and collects it. If the gateway's grace runs out first, it is cancelled.
-    pub(super) async fn own(mut self, start: StartRequest) {
+    pub(super) async fn own(mut self, start: StartRequest, on_dispatch: impl FnOnce()) {
         let (pipeline, record) = (Arc::clone(&self.pipeline), self.journal.record().clone());
         let work = async {
             pipeline.wait_for_slot(&mut self.journal, start.boot_id.clone()).await;
             if self.journal.record().is_finished() {
-                return;
+                return on_dispatch();
             }
             pipeline.dispatch(&mut self.journal, start).await;
+            on_dispatch();
             self.dispatched = true;
             self.collect().await;
         };

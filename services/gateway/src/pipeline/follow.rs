@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use coilpen_proto::v1;
 use coilpen_store::Record;
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::{Instant, timeout_at}};
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::{
@@ -26,7 +26,7 @@ pub(crate) struct Follower {
 }
 
 impl Pipeline {
-    pub(super) fn follow(self: &Arc<Self>, record: Record) -> Follower {
+    pub(crate) fn follow(self: &Arc<Self>, record: Record) -> Follower {
         let subscription = self.ensure_collector(&record);
         Follower { pipeline: Arc::clone(self), latest: Arc::new(News { record, presented: None }), subscription }
     }
@@ -42,6 +42,22 @@ impl Follower {
             Some(execution) => Ok(execution.clone()),
             None => Ok(self.pipeline.release.execution(&self.latest.record).await?),
         }
+    }
+
+    /// The execution once it has ended or `patience` has, with the output that follows the event `after`.
+    pub(crate) async fn within(mut self, patience: Duration, after: i64) -> Result<(Record, v1::Execution), CallError> {
+        let deadline = Instant::now() + patience;
+        while !self.latest.record.is_finished()
+            && let Ok(advanced) = timeout_at(deadline, self.advance()).await
+        {
+            advanced?;
+        }
+        let News { record, presented } = &*self.latest;
+        let execution = match presented {
+            Some(execution) if after == 0 => execution.clone(),
+            _ => self.pipeline.release.execution_after(record, after).await?,
+        };
+        Ok((record.clone(), execution))
     }
 
     /// Every event after `after`, to the last.

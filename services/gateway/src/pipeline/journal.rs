@@ -123,10 +123,13 @@ impl Journal {
 
     /// False if another writer came first.
     async fn write(&mut self, mut events: Vec<internal::Event>) -> bool {
-        let paths = Arc::new(match events.first().and_then(|first| first.event.as_ref()) {
-            Some(Event::Started(started)) => Paths::new(&started.path_aliases),
-            _ => paths_of(&self.record).unwrap_or_default(),
-        });
+        let (paths, build_digest) = match events.first().and_then(|first| first.event.as_ref()) {
+            Some(Event::Started(started)) => {
+                (Paths::new(&started.path_aliases), started.sandbox.as_ref().map(|sandbox| sandbox.build_digest.clone()))
+            }
+            _ => (paths_of(&self.record).unwrap_or_default(), None),
+        };
+        let paths = Arc::new(paths);
         let mut decisions: Vec<_> = events
             .iter()
             .filter_map(|event| match &event.event {
@@ -157,7 +160,7 @@ impl Journal {
         };
         let batch = Batch { events, annex };
         let progress = progress_after(&self.record.progress, &batch, &paths);
-        let append = Append { events: batch.encode_to_vec().into(), progress, decisions };
+        let append = Append { events: batch.encode_to_vec().into(), progress, build_digest, decisions };
 
         if !self.persist(|| self.pipeline.store.append(&self.record, &append)).await {
             // The annex's blobs stay: the writer that came first may be this one, in an attempt that only seemed to
@@ -166,6 +169,9 @@ impl Journal {
             return false;
         }
         self.record.progress = append.progress;
+        if let Some(build_digest) = append.build_digest {
+            self.record.build_digest = build_digest;
+        }
         self.announce(batch, &paths);
         true
     }
@@ -184,12 +190,7 @@ impl Journal {
 
     fn announce(&mut self, batch: Batch, paths: &Paths) {
         if let Some(excerpts) = &mut self.output {
-            for event in batch.events.iter().filter_map(|event| event.event.as_ref()) {
-                match event {
-                    Event::Output(output) => excerpts.push(present::stream_of(output), &output.data, paths),
-                    event => excerpts.notes.push(event, paths),
-                }
-            }
+            batch.events.iter().for_each(|event| excerpts.take(event, paths));
         }
         let presented = batch
             .into_ending()
@@ -276,7 +277,7 @@ pub(super) fn progress_after(before: &Progress, batch: &Batch, paths: &Paths) ->
                 Stream::Stdout => progress.stdout_bytes += output.data.len() as i64,
                 Stream::Stderr => progress.stderr_bytes += output.data.len() as i64,
             },
-            Some(Event::Progress(_) | Event::Destination(_)) => progress.notes += 1,
+            Some(Event::Progress(_) | Event::Destination(_) | Event::Display(_) | Event::ClearOutput(_)) => progress.notes += 1,
             Some(Event::Finished(finished)) => {
                 let stand_in = batch.annex.as_ref().and_then(Annex::stand_in);
                 let (finished, annex) = match &stand_in {

@@ -3,7 +3,7 @@
 use coilpen_proto::{
     MAX_JUDGED_BYTES,
     internal::{self, Finished, JudgeRequest, event::Event},
-    v1::{Cause, Error, ExecuteRequest, Failure, Outcome, SafetyGuidance, Stage, Status},
+    v1::{Cause, Cell, Display, Error, ExecuteRequest, Failure, Outcome, SafetyGuidance, Stage, Status},
 };
 use coilpen_store::{Decision, Guard, Record, StoreError, Stream, Verdict};
 use tokio::time::Instant;
@@ -57,6 +57,7 @@ impl Ruling {
         let shown = Finished {
             end_time: real.end_time,
             metrics: real.metrics.clone(),
+            cell: real.cell.clone().map(|cell| Cell { variables: Vec::new(), ..cell }),
             ..ending(&guidance, Stage::Release, outcome)
         };
         Some(Withheld { shown: Some(shown), guidance: Some(guidance) })
@@ -105,6 +106,14 @@ impl Dossier {
         }
     }
 
+    /// The judge reads text, and is not shown pictures.
+    fn add_display(&mut self, display: &Display) {
+        self.add("display", &[&*display.display_id, &display.metadata_json].concat());
+        for part in &display.parts {
+            self.add(&part.mime_type, str::from_utf8(&part.data).unwrap_or_default());
+        }
+    }
+
     /// Every field of an outcome whose words the code can choose.
     fn add_outcome(&mut self, finished: &Finished) {
         self.add("result", &finished.result_json);
@@ -114,6 +123,9 @@ impl Dossier {
         }
         let names: Vec<_> = finished.changed_files.iter().map(|file| file.display_path.as_str()).collect();
         self.add("changed files", &names.join("\n"));
+        for variable in finished.cell.iter().flat_map(|cell| &cell.variables) {
+            self.add("variable", &format!("{}: {}", variable.name, variable.r#type));
+        }
         for skipped in &finished.skipped_variables {
             self.add("skipped variable", &format!("{}: {}", skipped.name, skipped.reason));
         }
@@ -147,12 +159,13 @@ impl Pipeline {
             }
             dossier.add(heading, &String::from_utf8_lossy(&bytes));
         }
-        for event in self.release.notes(record).await?.iter().chain(last.iter().flat_map(|event| &event.event)) {
+        for event in self.release.notes(record).await?.iter().chain(last).flat_map(|event| &event.event) {
             match event {
                 Event::Progress(it) => dossier.add("progress", &[&*it.step, &it.message, &it.data_json].join("\n")),
                 Event::Destination(destination) => dossier.add("destination", &destination.host),
                 Event::Finished(finished) => dossier.add_outcome(finished),
-                Event::Started(_) | Event::Output(_) => {}
+                Event::Display(display) => dossier.add_display(display),
+                Event::Started(_) | Event::Output(_) | Event::ClearOutput(_) => {}
             }
         }
         for (path, text) in crate::artifacts::for_the_judge(&self.store, record, MAX_JUDGED_BYTES + 1).await? {

@@ -5,6 +5,7 @@
 
 mod admit;
 mod cancel;
+mod cells;
 mod collect;
 mod dispatch;
 mod endings;
@@ -29,6 +30,7 @@ use coilpen_store::Store;
 use prost::Message;
 use tower::{ServiceBuilder, ServiceExt};
 
+pub(crate) use self::follow::EventStream;
 use self::{admit::Admitted, follow::Follower, registry::Registry, repeat::RepeatLayer};
 use crate::{
     Config, Peers,
@@ -56,6 +58,8 @@ pub(crate) struct Pipeline {
     pub(crate) release: Release,
     registry: Registry,
     enqueue: EnqueueLayer,
+    /// It has a slot for every cell, so only a tenant's own limits hold one back.
+    enqueue_cells: EnqueueLayer,
     rate_limit: RateLimitLayer,
 }
 
@@ -84,6 +88,7 @@ impl Pipeline {
         Self {
             environments: Environments::new(&config, store.clone(), peers.env_manager, shutdown.draining.clone()),
             enqueue: EnqueueLayer(Queue::new(config.max_in_flight.max(1), config.max_queued_bytes)),
+            enqueue_cells: EnqueueLayer(Queue::new(usize::MAX, config.max_queued_bytes)),
             rate_limit: RateLimitLayer(Arc::new(Buckets::new("executions"))),
             vault: Vault::new(&config, store.clone()),
             config,
@@ -103,7 +108,10 @@ impl Pipeline {
         caller: &Caller,
         request: v1::ExecuteRequest,
     ) -> Result<Follower, CallError> {
-        let admitted = admit::admit(request, caller.allowance).await?;
+        self.submit_admitted(caller, admit::admit(request, caller.allowance).await?).await
+    }
+
+    async fn submit_admitted(self: &Arc<Self>, caller: &Caller, admitted: Admitted) -> Result<Follower, CallError> {
         ServiceBuilder::new()
             // Outermost, so that no refusal below keeps a caller from its earlier execution.
             .layer(RepeatLayer(self))
@@ -124,9 +132,10 @@ impl Pipeline {
     async fn resolve_and_enqueue(self: Arc<Self>, mut submission: Submission) -> Result<Follower, CallError> {
         // Before the queue, so that a run which waits for its build holds no slot.
         self.resolve(&mut submission).await?;
+        let queue = if submission.admitted.cell.is_some() { &self.enqueue_cells } else { &self.enqueue };
         ServiceBuilder::new()
             // Before the rate, so that a request which finds the queue full uses none of that.
-            .layer(&self.enqueue)
+            .layer(queue)
             .layer(&self.rate_limit)
             // Overload has been decided by now, at the cost of no scan and no record.
             .service_fn(|ticketed| Arc::clone(&self).scan_and_record(ticketed))
@@ -135,8 +144,11 @@ impl Pipeline {
     }
 
     async fn scan_and_record(self: Arc<Self>, ticketed: Ticketed<Submission>) -> Result<Follower, CallError> {
-        let Ticketed { request: Submission { caller, admitted }, ticket } = ticketed;
+        let Ticketed { request: Submission { caller, mut admitted }, ticket } = ticketed;
         let scanned = self.preflight(&caller, &admitted).await?;
+        if let Some(cell) = admitted.cell.as_mut().filter(|_| scanned.refusal.is_none()) {
+            cell.import(&self, &caller).await?;
+        }
         self.record(&caller, admitted, scanned, ticket).await
     }
 }

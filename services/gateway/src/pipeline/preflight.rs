@@ -96,18 +96,23 @@ impl Pipeline {
         }
         let mut target = self.readiness.target(self.config.peer_patience).await?;
         target.build = admitted.named_build.clone().unwrap_or(target.build);
-        let (code, libraries) = (request.code.clone(), request.libraries.clone());
+        let is_cell = admitted.cell.is_some();
+        let is_exempt = is_cell && !caller.rules.apply_to_sessions;
+        // The answer on no code still says whether output is judged.
+        let (code, libraries) = (if is_exempt { String::new() } else { request.code.clone() }, request.libraries.clone());
         let disabled_rules = caller.rules.disabled.clone();
-        let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules }).await?;
+        let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules, is_cell }).await?;
+        scan.judge_request &= !is_exempt;
 
         let violations = endings::storable(std::mem::take(&mut scan.violations));
         let mut decision = endings::decision(Guard::Preflight, &violations);
         let refusal = match violations.first() {
             Some(first) => Some((endings::refused(first, Finished::default()), violations)),
             None => {
-                decision.verdict = if skip_rules { Verdict::Skipped } else { Verdict::Allowed };
-                missing::ending(&missing::modules(&scan, &target.build), &request.environment)
-                    .map(|it| (it, violations))
+                decision.verdict = if skip_rules || is_exempt { Verdict::Skipped } else { Verdict::Allowed };
+                // A session may have modules in its home, or an older build than its environment has by now.
+                let missing = if is_cell { Vec::new() } else { missing::modules(&scan, &target.build) };
+                missing::ending(&missing, &request.environment).map(|it| (it, violations))
             }
         };
         Ok(Scanned { scan, target, decisions: vec![decision], refusal })

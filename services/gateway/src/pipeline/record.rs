@@ -47,9 +47,15 @@ impl Pipeline {
         tokio::spawn(async move {
             match pipeline.commit(draft).await {
                 Ok((follower, work)) => {
-                    let _ = reply.send(Ok(follower));
-                    if let Some((collector, start)) = work {
-                        collector.own(*start).await;
+                    let answer = move || drop(reply.send(Ok(follower)));
+                    match work {
+                        // Whatever its caller sends next must reach the executor after it.
+                        Some((collector, start)) if collector.is_a_cell_with_a_slot() => collector.own(*start, answer).await,
+                        Some((collector, start)) => {
+                            answer();
+                            collector.own(*start, || ()).await;
+                        }
+                        None => answer(),
                     }
                 }
                 Err(error) => drop(reply.send(Err(error))),
@@ -90,7 +96,8 @@ impl Pipeline {
             id: ExecutionId::generate(),
             tenant: caller.tenant().clone(),
             token: caller.token.id.clone(),
-            kind: Kind::Run,
+            kind: if admitted.cell.is_some() { Kind::Cell } else { Kind::Run },
+            session: admitted.cell.as_ref().map(|cell| cell.session.row.id.clone()),
             labels: admitted.labels,
             request_id: admitted.request_id,
             request_sha256: admitted.request_sha256,
@@ -120,7 +127,9 @@ impl Pipeline {
         } else {
             Placement::waiting_for(&self.executor.name)
         });
-        let run = Run {
+        let work = match admitted.cell {
+            Some(cell) => cell.into_work(caller, request.code),
+            None => Work::Run(Run {
             code: request.code,
             variables_json: request.variables_json,
             return_var: request.return_var,
@@ -130,6 +139,7 @@ impl Pipeline {
             preloaded_names: scan.preloaded_names,
             skip_guards,
             disabled_rules: caller.rules.disabled.clone(),
+        }),
         };
         let start = StartRequest {
             tenant_id: caller.tenant().to_string(),
@@ -137,7 +147,7 @@ impl Pipeline {
             environment: request.environment,
             build_digest: target.build.digest.clone(),
             limits: Some(admitted.limits),
-            work: Some(Work::Run(run)),
+            work: Some(work),
             boot_id: target.boot_id,
             judge_output: scan.judge_output,
             secrets: admitted.secrets,

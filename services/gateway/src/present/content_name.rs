@@ -11,18 +11,30 @@ pub(crate) enum Part {
     Stderr,
     Result,
     Variables,
+    /// One of the parts of the display in an event.
+    Display { sequence: i64, index: usize },
 }
 
 impl Part {
-    const ALL: [Self; 5] = [Self::Code, Self::Stdout, Self::Stderr, Self::Result, Self::Variables];
+    const NAMED: [Self; 5] = [Self::Code, Self::Stdout, Self::Stderr, Self::Result, Self::Variables];
 
-    fn name_and_type(self) -> (&'static str, &'static str) {
+    fn name_and_type(self) -> (String, &'static str) {
         match self {
-            Self::Code => ("code", "text/x-python"),
-            Self::Stdout => ("stdout", "application/octet-stream"),
-            Self::Stderr => ("stderr", "application/octet-stream"),
-            Self::Result => ("result", "application/json"),
-            Self::Variables => ("variables", "application/json"),
+            Self::Code => ("code".into(), "text/x-python"),
+            Self::Stdout => ("stdout".into(), "application/octet-stream"),
+            Self::Stderr => ("stderr".into(), "application/octet-stream"),
+            Self::Result => ("result".into(), "application/json"),
+            Self::Variables => ("variables".into(), "application/json"),
+            Self::Display { sequence, index } => (format!("displays/{sequence}/{index}"), "application/octet-stream"),
+        }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        match text.strip_prefix("displays/").and_then(|place| place.split_once('/')) {
+            Some((sequence, index)) => {
+                Some(Self::Display { sequence: sequence.parse::<u32>().ok()?.into(), index: index.parse().ok()? })
+            }
+            None => Self::NAMED.into_iter().find(|known| known.name_and_type().0 == text),
         }
     }
 
@@ -34,5 +46,5 @@ impl Part {
 
 pub(crate) fn parse_content_name(name: &str) -> Option<(ExecutionId, Part)> {
     let (id, part) = name.strip_prefix("executions/")?.split_once('/')?;
-    Some((ExecutionId::parse(id)?, Part::ALL.into_iter().find(|known| known.name_and_type().0 == part)?))
+    Some((ExecutionId::parse(id)?, Part::parse(part)?))
 }

@@ -1,5 +1,6 @@
 //! The text of each stream that an `Execution` carries.
 
+use coilpen_proto::{internal::{self, event::Event}, v1::OutputKind};
 use coilpen_store::Stream;
 
 use super::{
@@ -11,7 +12,7 @@ use super::{
 pub(crate) struct Excerpts {
     pub(super) stdout: Excerpt,
     pub(super) stderr: Excerpt,
-    pub(crate) notes: Notes,
+    pub(super) notes: Notes,
 }
 
 #[derive(Default)]
@@ -24,12 +25,24 @@ pub(super) struct Excerpt {
 }
 
 impl Excerpts {
+    /// Adds an event of any kind.
+    pub(crate) fn take(&mut self, event: &internal::Event, paths: &Paths) {
+        match &event.event {
+            Some(Event::Output(output)) => self.push(super::stream_of(output), &output.data, paths),
+            Some(note) => self.notes.push(event.sequence, note, paths),
+            None => {}
+        }
+    }
+
     /// Adds the bytes of one event, which never ends inside a character or a path.
     pub(crate) fn push(&mut self, stream: Stream, bytes: &[u8], paths: &Paths) {
-        match stream {
-            Stream::Stdout => self.stdout.push(bytes, paths),
-            Stream::Stderr => self.stderr.push(bytes, paths),
-        }
+        let (excerpt, kind) = match stream {
+            Stream::Stdout => (&mut self.stdout, OutputKind::Stdout),
+            Stream::Stderr => (&mut self.stderr, OutputKind::Stderr),
+        };
+        let start = excerpt.chars;
+        excerpt.push(bytes, paths);
+        self.notes.timeline.text(kind, start, excerpt.chars);
     }
 
     /// Whether more of the stream would change nothing.
@@ -57,6 +70,7 @@ impl Excerpt {
         self.rewritten |= !exact.starts_with(kept);
         if overflow.is_some() {
             self.text.push_str(TRUNCATED);
+            self.chars += TRUNCATED.len();
             self.cut = true;
         }
     }

@@ -1,11 +1,13 @@
 //! Turns what is stored into what callers see: paths are rewritten first, and then everything is cut to size.
 
 pub(crate) mod bounds;
+mod cell;
 mod content_name;
 mod excerpt;
 mod notes;
 mod outcome;
 mod paths;
+mod timeline;
 
 use coilpen_proto::{time, v1};
 use coilpen_store::{Kind, Record, Stream};
@@ -14,6 +16,7 @@ pub(crate) use excerpt::Excerpts;
 pub(crate) use notes::{Notes, progress};
 pub(crate) use outcome::brief;
 pub(crate) use paths::Paths;
+pub(crate) use timeline::Shown;
 
 use crate::{
     fields,
@@ -46,7 +49,7 @@ pub(crate) fn execution(record: &Record, paths: &Paths, output: Excerpts, ending
         stderr: stderr.text,
         ..outcome
     };
-    notes.add_to(&mut shown);
+    notes.add_to(&mut shown, record.session.as_ref().map(|_| (record, paths)));
     summary(record, shown)
 }
 
@@ -54,6 +57,7 @@ pub(crate) fn execution(record: &Record, paths: &Paths, output: Excerpts, ending
 pub(crate) fn summary(record: &Record, shown: v1::Execution) -> v1::Execution {
     let kind = match record.kind {
         Kind::Run => v1::Kind::Run,
+        Kind::Cell => v1::Kind::Cell,
     };
     v1::Execution {
         id: record.id.to_string(),
@@ -69,6 +73,8 @@ pub(crate) fn summary(record: &Record, shown: v1::Execution) -> v1::Execution {
         start_time: record.progress.start_time.map(time::from_micros),
         end_time: record.progress.end_time.map(time::from_micros),
         isolation_tier: record.progress.isolation_tier.clone(),
+        cell: record.session.as_ref().map(|session| cell::of(record, session, &shown)),
+        last_sequence: record.progress.last_sequence,
         notice: if shown.paths_sanitized { NOTICE.to_owned() } else { String::new() },
         ..shown
     }

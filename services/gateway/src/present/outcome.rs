@@ -74,6 +74,7 @@ pub(super) fn whole(id: &ExecutionId, Ending { finished, annex }: Ending, paths:
     let Advice { agent_reminders, sandbox_tools_recommended, sandbox_tools_reference } =
         annex.advice.unwrap_or_default();
     shown = v1::Execution { agent_reminders, sandbox_tools_recommended, sandbox_tools_reference, ..shown };
+    shown.cell = finished.cell;
     shown.changed_files = finished.changed_files;
     shown.result_json = rewriter.json(finished.result_json);
     shown.result_variables_json = rewriter.json(finished.result_variables_json);
@@ -118,6 +119,7 @@ fn verdict(finished: &Finished, annex: &Annex, room: &Room, rewriter: &mut Rewri
         warnings: leading(dropped_output(finished).chain(warnings), room.warnings),
         metrics: leading(metrics, room.metrics).pop(),
         exit_code: finished.exit_code,
+        cell: finished.cell.clone().map(|cell| v1::Cell { variables: Vec::new(), ..cell }),
         output_withheld: annex.withheld.is_some(),
         block_reason_code: first_rule.unwrap_or_default(),
         error,

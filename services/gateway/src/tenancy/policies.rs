@@ -30,6 +30,7 @@ pub(crate) struct Allowance {
     pub(crate) disk_bytes: u64,
     pub(crate) inodes: u64,
     pub(crate) max_running: u64,
+    pub(crate) max_sessions: u64,
     pub(crate) max_queued: u64,
     pub(crate) executions_per_minute: u64,
 }
@@ -86,6 +87,7 @@ impl Policies {
             disk_bytes: policy.disk_bytes().unsigned_abs(),
             inodes: policy.inodes().unsigned_abs(),
             max_running: policy.max_running().unsigned_abs(),
+            max_sessions: 1000,
             max_queued: policy.max_queued().unsigned_abs(),
             executions_per_minute: policy.executions_per_minute().unsigned_abs(),
         }

@@ -7,13 +7,14 @@ use coilpen_proto::{OPTIONAL_RULES, internal::NetworkRules, v1::TenantPolicy};
 pub(crate) struct RuleSettings {
     pub(crate) allow_unsafe_mode: bool,
     pub(crate) disabled: Vec<String>,
+    pub(crate) apply_to_sessions: bool,
     pub(crate) network: NetworkRules,
 }
 
 impl RuleSettings {
     pub(super) fn of(granted: &TenantPolicy) -> Self {
         let network = NetworkRules { private_addresses: granted.private_addresses.clone(), ..Default::default() };
-        Self { allow_unsafe_mode: granted.allow_unsafe_mode(), disabled: granted.disabled_rules.clone(), network }
+        Self { allow_unsafe_mode: granted.allow_unsafe_mode(), disabled: granted.disabled_rules.clone(), network, apply_to_sessions: false }
     }
 }
 
