@@ -159,6 +159,21 @@ pub fn answer<T>(reply: Result<Response<T>, Status>) -> anyhow::Result<T> {
     Ok(reply.map_err(CallError)?.into_inner())
 }
 
+/// Gathers a listing. `page` takes a token, and returns items and the next token.
+pub async fn every_page<T>(
+    mut page: impl AsyncFnMut(String) -> anyhow::Result<(Vec<T>, String)>,
+) -> anyhow::Result<Vec<T>> {
+    let (mut all, mut token) = (Vec::new(), String::new());
+    loop {
+        let (items, next) = page(token).await?;
+        all.extend(items);
+        if next.is_empty() {
+            return Ok(all);
+        }
+        token = next;
+    }
+}
+
 fn code(error: &anyhow::Error) -> Option<Code> {
     error.downcast_ref().map(CallError::code)
 }

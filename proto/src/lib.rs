@@ -1,6 +1,7 @@
 //! The protobuf interfaces where Coilpen's services and clients meet, and the little that every user of them needs.
 
 pub mod link;
+pub mod location;
 pub mod status;
 pub mod time;
 

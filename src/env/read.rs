@@ -4,24 +4,9 @@ use clap::Args;
 use coilpen_proto::v1::*;
 
 use crate::{
-    admin::{Action, answer, table},
+    admin::{Action, answer, every_page, table},
     run::client::Client,
 };
-
-/// Gathers a listing. `page` takes a token, and returns items and the next token.
-async fn every_page<T>(
-    mut page: impl AsyncFnMut(String) -> anyhow::Result<(Vec<T>, String)>,
-) -> anyhow::Result<Vec<T>> {
-    let (mut all, mut token) = (Vec::new(), String::new());
-    loop {
-        let (items, next) = page(token).await?;
-        all.extend(items);
-        if next.is_empty() {
-            return Ok(all);
-        }
-        token = next;
-    }
-}
 
 #[derive(Args)]
 pub struct List {}

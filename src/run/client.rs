@@ -60,6 +60,11 @@ impl Client {
         Ok(Self { link, authorization })
     }
 
+    /// For the `new` of any generated client.
+    pub fn link(&self) -> Link {
+        self.link.clone()
+    }
+
     /// Connects at once, so that a wrong address is reported and not retried.
     pub async fn remote(
         url: &ServiceUrl,

@@ -1,7 +1,7 @@
 //! Runs one untrusted program to its end, such as a step of a package's build.
 //!
 //! It is confined like a zygote, but may start processes and has folders to write to and execute from. It runs as this
-//! process's user, without any capability, so what it leaves needs no change of owner. Take that as hostile: links,
+//! process's user or the sandboxes', without any capability. Take what it leaves as hostile: links,
 //! pipes and setuid bits included.
 
 use std::{fs::File, net::TcpStream, path::PathBuf};
@@ -50,6 +50,11 @@ impl TaskHost {
     /// The strongest tier that works and is wished for. The error says how to fix the host.
     pub async fn probe(wishes: &Wishes) -> Result<Self> {
         Host::probe_as(wishes, Some(Identity::Inherited)).await.map(Self)
+    }
+
+    /// Tasks run as this host's sandboxes do, and so can use a workspace's files. What they write is that user's.
+    pub fn like_sandboxes(host: Host) -> Self {
+        Self(host)
     }
 
     /// Passes on each line of the task's standard output and standard error, and returns once it and every process

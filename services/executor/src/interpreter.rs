@@ -23,7 +23,7 @@ const SEEN_WITHOUT_A_ROOT: &[&str] = &[
     "/etc/localtime",
 ];
 /// Where distributions keep their certificate authorities, as one file.
-const CA_BUNDLES: &[&str] = &[
+pub(crate) const CA_BUNDLES: &[&str] = &[
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/ssl/ca-bundle.pem",
