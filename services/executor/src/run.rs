@@ -16,6 +16,7 @@ use crate::{
     Shared, aliases,
     disk::{Full, Meter},
     error::{Error, Result, blocking},
+    files::{self, Snapshot},
     job::Job,
     masking::Masker,
     memory::Share,
@@ -42,6 +43,7 @@ struct Run<'a> {
     notes: Notes,
     share: Share<'a>,
     workspace: &'a Workspace,
+    snapshot: Snapshot,
     meter: Arc<Meter>,
     /// Why it may not write, if it may not.
     full: Option<Full>,
@@ -100,16 +102,23 @@ pub(crate) async fn run(shared: Arc<Shared>, job: Job, execution: Execution) {
         move || {
             let prepared = shared.workspaces.prepare(&job.tenant, &job.context)?;
             let meter = shared.disk.meter(&job, &prepared);
-            Ok((prepared, meter.full(), Arc::new(meter)))
+            let full = meter.full();
+            Ok((files::stage(&shared, &job, &prepared, full), prepared, full, Arc::new(meter)))
         }
     };
     match blocking(prepare).await {
-        Ok((prepared, full, meter)) => {
+        Ok((Ok(snapshot), prepared, full, meter)) => {
             let workspace = &prepared.workspace;
+            let live = shared.files.enter(&job, &prepared);
             let notes = Notes { events: execution.events.clone(), masker: Masker::new(&job.secrets) };
-            Run { shared: &shared, job: &job, execution: &execution, notes, share, workspace, meter, full }
+            Run { shared: &shared, job: &job, execution: &execution, notes, share, workspace, snapshot, meter, full }
                 .complete()
                 .await;
+            drop(live);
+            prepared.release().await;
+        }
+        Ok((Err(refusal), prepared, ..)) => {
+            finish(&execution, refusal.outcome());
             prepared.release().await;
         }
         Err(error) => give_up(&job, &execution, error.into()),
@@ -140,7 +149,8 @@ impl Run<'_> {
         if lasting && quick {
             observed.full_after = self.settle().await;
         }
-        let finished = outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var);
+        let mut finished = outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var);
+        self.snapshot.report_in(&mut finished).await;
         self.notes.push(Kind::Finished(Box::new(finished)));
 
         // The caller has its answer. The slot is held until the memory is back.

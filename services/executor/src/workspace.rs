@@ -4,33 +4,39 @@
 //! key                              names everything below
 //! TENANT/bots/BOT/git/repos/default
 //! TENANT/threads/THREAD/scratch
+//! TENANT/*/*/lease                 locked by whoever uses the folder beside it
+//! TENANT/*/*/uploads               files on their way in, which no sandbox sees
 //! ```
 //!
 //! Each name in capitals is a keyed hash, so a caller's label never becomes part of a path, and no sandbox can work
 //! out another's folder.
 
+mod folder;
+mod lease;
+mod owner;
+mod repository;
+
 use std::{
     fs::{self, DirBuilder},
     io::{ErrorKind, Write},
-    os::{fd::OwnedFd, unix::fs::DirBuilderExt},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use coilpen_proto::v1::Context;
-use coilpen_sandbox::{Host, Identity, Tier, Workspace, WorkspaceAccess, reclaim, remove_tree};
+use coilpen_sandbox::{Host, Tier, Workspace, WorkspaceAccess, remove_tree};
+pub(crate) use folder::{Folder, Half, REPOS, folder_in};
 use hmac::{Hmac, KeyInit, Mac};
-use rustix::{
-    fs::{AtFlags, CWD, Gid, Mode, Uid, chownat, fstat, mkdirat, renameat},
-    io::Errno,
-    process::{getegid, geteuid},
-};
+#[allow(unused_imports)]
+pub(crate) use lease::Claim;
+use lease::Lease;
+pub(crate) use owner::Owner;
+pub(crate) use repository::{DEFAULT_REPOSITORY, init_repository};
 use sha2::Sha256;
 use uuid::Uuid;
 
-use crate::{
-    error::{Error, OnPath, Result},
-    walk::walk,
-};
+use crate::error::{Error, OnPath, Result};
 
 const KEY_BYTES: usize = 32;
 const NAME_BYTES: usize = 16;
@@ -54,6 +60,8 @@ pub(crate) struct Reach {
 /// A workspace that is ready for a sandbox.
 pub(crate) struct Prepared {
     pub workspace: Workspace,
+    pub git: Arc<Folder>,
+    pub scratch: Arc<Folder>,
     /// Holds every lasting workspace of the tenant.
     pub tenants_home: PathBuf,
     /// Holds whatever goes when the run ends.
@@ -72,22 +80,61 @@ impl Workspaces {
     /// Makes the folders, or repairs what earlier code did to them. It blocks.
     pub fn prepare(&self, tenant: &str, context: &Context) -> Result<Prepared> {
         let Context { bot_id, thread_id, .. } = context;
-        let tenants_home = self.root.join(self.name(&[tenant]));
+        let tenants_home = self.home_of(tenant);
         let own = self.throwaways.join(self.name(&[tenant])).join(Uuid::new_v4().simple().to_string());
-        let (bot, thread) = if thread_id.is_empty() {
-            (own.clone(), own.clone())
+        let passing = |name| Folder::make(&own, name, &tenants_home, self.owner(), None);
+        let (git, scratch) = if thread_id.is_empty() {
+            (passing("git")?, passing("scratch")?)
         } else {
-            let bot = tenants_home.join("bots").join(self.name(&[tenant, bot_id]));
-            (bot, tenants_home.join("threads").join(self.name(&[tenant, bot_id, thread_id])))
+            (self.lease(tenant, Half::Git { bot_id })?, self.lease(tenant, Half::Scratch { bot_id, thread_id })?)
         };
+        git.ensure_default_repository()?;
         let workspace = Workspace {
-            git: self.ensure(&bot, &["git", "repos", "default"])?,
-            scratch: self.ensure(&thread, &["scratch"])?,
-            home: (self.host.tier == Tier::Landlock).then(|| self.ensure(&own, &["home"])).transpose()?,
+            git: git.path().to_owned(),
+            scratch: scratch.path().to_owned(),
+            home: match self.host.tier {
+                Tier::Landlock => Some(passing("home")?.path().to_owned()),
+                _ => None,
+            },
             access: WorkspaceAccess::Write,
         };
         let throwaway = (thread_id.is_empty() || workspace.home.is_some()).then_some(own);
-        Ok(Prepared { workspace, tenants_home, throwaway })
+        Ok(Prepared { workspace, git: Arc::new(git), scratch: Arc::new(scratch), tenants_home, throwaway })
+    }
+
+    /// Opens one half of a lasting workspace, and makes it if it is missing. It blocks.
+    pub fn lease(&self, tenant: &str, half: Half<'_>) -> Result<Folder> {
+        let base = self.base_of(tenant, half);
+        Folder::make(&base, half.name(), &self.home_of(tenant), self.owner(), Some(Lease::take(&base)?))
+    }
+
+    /// The same for one who only looks, or removes: a half that is missing stays so. It blocks.
+    pub fn lease_existing(&self, tenant: &str, half: Half<'_>) -> Result<Option<Folder>> {
+        self.base_of(tenant, half).exists().then(|| self.lease(tenant, half)).transpose()
+    }
+
+    /// The folder that holds every lasting workspace of the tenant.
+    pub fn home_of(&self, tenant: &str) -> PathBuf {
+        self.root.join(self.name(&[tenant]))
+    }
+
+    /// The folder that holds every tenant's home, and the key.
+    #[allow(dead_code)]
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder above a half, which is what a [`Claim`] takes.
+    pub fn base_of(&self, tenant: &str, half: Half<'_>) -> PathBuf {
+        let (kind, name) = match half {
+            Half::Git { bot_id } => ("bots", self.name(&[tenant, bot_id])),
+            Half::Scratch { bot_id, thread_id } => ("threads", self.name(&[tenant, bot_id, thread_id])),
+        };
+        self.home_of(tenant).join(kind).join(name)
+    }
+
+    fn owner(&self) -> Owner {
+        Owner::of(self.host.identity)
     }
 
     /// Where a zygote that serves this tenant, or else all, must be able to write. It blocks.
@@ -108,59 +155,6 @@ impl Workspaces {
         }
         hex::encode(&namer.finalize().into_bytes()[..NAME_BYTES])
     }
-
-    /// Makes a chain of the sandbox user's folders under the executor's own `base`, and returns the first.
-    fn ensure(&self, base: &Path, chain: &[&str]) -> Result<PathBuf> {
-        let mut parent = match reclaim(CWD, base) {
-            Err(Errno::NOENT) => create_private(base).and_then(|()| reclaim(CWD, base).on("open", base))?,
-            opened => opened.on("open", base)?,
-        };
-        let top = base.join(chain[0]);
-        for name in chain {
-            parent = folder_in(&parent, name).on("prepare the workspace folder", name)?;
-            self.give_to_sandbox_user(&parent, (*name == chain[0]).then_some(&top)).on("hand over the folder", name)?;
-        }
-        Ok(top)
-    }
-
-    /// A root executor's sandboxes are one user on one tier and another on the other, and the operator can choose a
-    /// third. So when the `top` folder of a workspace has the wrong owner, all that is in it is handed over too.
-    fn give_to_sandbox_user(&self, folder: &OwnedFd, top: Option<&Path>) -> rustix::io::Result<()> {
-        let (uid, gid) = match self.host.identity {
-            Identity::Dropped(id) => (Uid::from_raw(id), Gid::from_raw(id)),
-            Identity::Inherited if geteuid().is_root() => (geteuid(), getegid()),
-            Identity::Inherited => return Ok(()),
-        };
-        if fstat(folder)?.st_uid == uid.as_raw() {
-            return Ok(());
-        }
-        if let Some(top) = top {
-            // An entry that cannot be reached, or has just gone, is no reason to refuse the run.
-            let _ = walk(top, &mut |parent, name, _| {
-                let _ = chownat(parent, name, Some(uid), Some(gid), AtFlags::SYMLINK_NOFOLLOW);
-            });
-        }
-        // Last, so that a hand-over that is cut short is taken up again.
-        chownat(folder, "", Some(uid), Some(gid), AtFlags::EMPTY_PATH)
-    }
-}
-
-/// Another sandbox of the same bot may be changing `parent` at this moment, hence the attempts.
-fn folder_in(parent: &OwnedFd, name: &str) -> rustix::io::Result<OwnedFd> {
-    for _ in 0..8 {
-        let repaired = match reclaim(parent, name) {
-            Err(Errno::NOENT) => mkdirat(parent, name, Mode::RWXU),
-            // Code has put a file or a link in the folder's place. It is the code's data, so it is kept.
-            Err(Errno::NOTDIR | Errno::LOOP) => {
-                renameat(parent, name, parent, format!("{name}.displaced-{}", Uuid::new_v4().simple()))
-            }
-            opened => return opened,
-        };
-        if !matches!(repaired, Ok(()) | Err(Errno::EXIST | Errno::NOENT)) {
-            repaired?;
-        }
-    }
-    Err(Errno::BUSY)
 }
 
 /// Every `git` and `scratch` folder under a tenant's home. It blocks.
@@ -214,6 +208,8 @@ fn key(root: &Path) -> Result<[u8; KEY_BYTES]> {
 mod tests {
     use std::os::unix::fs::symlink;
 
+    use coilpen_sandbox::Identity;
+
     use super::*;
 
     fn open(volume: &Path) -> Workspaces {
@@ -254,6 +250,20 @@ mod tests {
                 .scratch
                 .ends_with("3bfa6a09bbdd59aa099f1e9f44af853f/threads/6d72abf6100107e88d59b3324d423395/scratch")
         );
+    }
+
+    #[test]
+    fn only_a_lasting_default_is_a_git_repository_and_one_from_an_earlier_release_becomes_one() {
+        let volume = tempfile::tempdir().unwrap();
+        let workspaces = open(volume.path());
+        assert!(!prepare(&workspaces, "t", "b", "").git.join("repos/default/.git").exists());
+
+        let default = prepare(&workspaces, "t", "b", "c").git.join("repos/default");
+        fs::remove_dir_all(default.join(".git")).unwrap();
+        fs::write(default.join("kept.txt"), "kept").unwrap();
+        prepare(&workspaces, "t", "b", "c");
+        assert_eq!(fs::read_to_string(default.join(".git/HEAD")).unwrap(), "ref: refs/heads/main\n");
+        assert!(default.join("kept.txt").exists());
     }
 
     #[test]

@@ -14,7 +14,7 @@ use crate::workspace::lasting_folders;
 struct Entries {
     /// With the time of each measurement.
     lasting: HashMap<PathBuf, (Room, Instant)>,
-    /// What each running execution holds that will go with it.
+    /// What each running execution holds that will go with it, and what each write under way has reserved.
     passing: HashMap<String, Room>,
     lasting_total: Room,
 }
@@ -59,6 +59,26 @@ impl Ledger {
             }
         }
         room
+    }
+
+    /// Records a change whose size is known, which spares measuring the folder.
+    pub fn adjust(&self, folder: &Path, added: Room, removed: Room) {
+        let mut entries = self.entries();
+        let (room, _) = entries.lasting.entry(folder.to_owned()).or_insert((Room::default(), Instant::now()));
+        let (before, after) = (*room, room.less(removed) + added);
+        *room = after;
+        entries.lasting_total = entries.lasting_total.less(before) + after;
+    }
+
+    /// Sets what `holder` has reserved, unless that would take the total past the quota.
+    pub fn reserve(&self, holder: &str, room: Room, quota: Room) -> bool {
+        let mut entries = self.entries();
+        let others = entries.passing.iter().filter(|(name, _)| *name != holder).map(|(_, room)| *room).sum();
+        let fits = !(entries.lasting_total + others + room).exceeds(quota);
+        if fits {
+            entries.passing.insert(holder.to_owned(), room);
+        }
+        fits
     }
 
     pub fn set_passing(&self, execution: &str, room: Option<Room>) {

@@ -3,6 +3,7 @@
 //! File systems' own quotas need privileges, so this measures instead: a run's folders while it runs and after it, and
 //! all of a tenant's now and then. A run can overshoot by what it writes between two looks.
 
+mod account;
 mod ledger;
 mod room;
 
@@ -14,17 +15,21 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use account::Account;
 use coilpen_sandbox::Footprint;
 use ledger::Ledger;
 pub(crate) use room::Room;
 
-use crate::{job::Job, workspace::Prepared};
+use crate::{
+    job::Job,
+    workspace::{Folder, Prepared},
+};
 
 const RESCAN_AFTER: Duration = Duration::from_secs(60);
 /// A tenant that seems to be over its quota is looked at again before a run suffers for it.
 const RESCAN_WHEN_FULL_AFTER: Duration = Duration::from_secs(1);
-/// The folders that every workspace starts with are not growth.
-const SLACK: Room = Room { bytes: 64 << 10, inodes: 8 };
+/// What every workspace starts with is not growth.
+const SLACK: Room = Room { bytes: 96 << 10, inodes: 14 };
 /// A run that has written this much is suspected when the volume is nearly full, even if its folders show nothing.
 const HEAVY_WRITER_BYTES: u64 = 64 << 20;
 /// A workspace with no more than this is measured before the caller is answered, as that takes next to no time.
@@ -62,14 +67,28 @@ impl Disk {
         Self { reserve_bytes, ledgers: Mutex::default() }
     }
 
+    /// For what the executor itself adds to a folder, or takes from it. It blocks.
+    pub fn account(&self, folder: &Folder, quota: Room) -> Account {
+        Account::new(self.ledger(folder.tenants_home(), quota), folder, quota, self.reserve_bytes)
+    }
+
+    /// Forgets the `git` or `scratch` folder that was in `base`, which has been removed.
+    #[allow(dead_code)]
+    pub fn forget(&self, base: &Path) {
+        let ledgers = self.ledgers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(ledger) = base.ancestors().find_map(|home| ledgers.get(home)) {
+            for folder in ["git", "scratch"].map(|name| base.join(name)) {
+                ledger.adjust(&folder, Room::default(), ledger.last_seen_in(&folder));
+            }
+        }
+    }
+
     /// It blocks.
-    pub fn meter(&self, job: &Job, prepared: &Prepared) -> Meter {
+    fn ledger(&self, home: &Path, quota: Room) -> Arc<Ledger> {
         let mut ledgers = self.ledgers.lock().unwrap_or_else(PoisonError::into_inner);
-        let home = &prepared.tenants_home;
-        let ledger = ledgers.entry(home.clone()).or_insert_with(|| Arc::new(Ledger::new(home.clone()))).clone();
+        let ledger = ledgers.entry(home.to_owned()).or_insert_with(|| Arc::new(Ledger::new(home.to_owned()))).clone();
         drop(ledgers);
 
-        let quota = job.allowance.disk;
         if ledger.total().exceeds(quota) {
             ledger.scan(RESCAN_WHEN_FULL_AFTER);
         } else if ledger.is_older_than(Duration::MAX) {
@@ -78,6 +97,13 @@ impl Disk {
             let ledger = ledger.clone();
             tokio::task::spawn_blocking(move || ledger.scan(RESCAN_AFTER));
         }
+        ledger
+    }
+
+    /// It blocks.
+    pub fn meter(&self, job: &Job, prepared: &Prepared) -> Meter {
+        let quota = job.allowance.disk;
+        let ledger = self.ledger(&prepared.tenants_home, quota);
         let lasting = prepared.lasting_folders();
         Meter {
             at_start: lasting.iter().map(|folder| ledger.last_seen_in(folder)).sum(),

@@ -2,10 +2,14 @@
 
 use std::{collections::HashSet, iter::Sum, ops::Add, path::Path};
 
+use rustix::fs::{FileType, Stat};
+
 use crate::walk::walk;
 
 /// More than any quota, and small enough that many can be added up.
 const UNMEASURABLE: u64 = 1 << 44;
+/// What most file systems allot at a time.
+const BLOCK_BYTES: u64 = 4096;
 
 /// Space and inodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +30,21 @@ impl Room {
             }
         });
         Self { inodes: walked.map_or(UNMEASURABLE, |()| used.inodes), ..used }
+    }
+
+    /// What a new file of this length will take.
+    pub fn for_file(bytes: u64) -> Self {
+        Self { bytes: bytes.div_ceil(BLOCK_BYTES).saturating_mul(BLOCK_BYTES), inodes: 1 }
+    }
+
+    pub fn for_folders(count: u64) -> Self {
+        Self { bytes: count * BLOCK_BYTES, inodes: count }
+    }
+
+    /// What the removal of one name gives back.
+    pub fn freed_by(status: &Stat) -> Self {
+        let is_last = status.st_nlink < 2 || FileType::from_raw_mode(status.st_mode) == FileType::Directory;
+        Self { bytes: if is_last { status.st_blocks as u64 * 512 } else { 0 }, inodes: 1 }
     }
 
     pub fn less(self, other: Self) -> Self {

@@ -1,10 +1,127 @@
-//! Files.
+//! The files of workspaces, for callers and for the gateway's other parts. The executor does the work.
 
-use coilpen_proto::v1;
+mod download;
+mod inputs;
+mod upload;
 
-use crate::{error::CallError, tenancy::Allowance};
+use std::time::Duration;
 
-/// Checks the files that come with a request.
-pub(crate) fn check_inputs(_files: &[v1::InputFile], _allowance: &Allowance) -> Result<(), CallError> {
-    Ok(())
+use coilpen_proto::{
+    Link,
+    internal::{workspace_service_client::WorkspaceServiceClient, *},
+    status::reason_of,
+    v1,
+};
+pub(crate) use inputs::check_inputs;
+use prost::Message;
+use tonic::{Response, Status};
+
+use crate::{
+    auth::{Origin, Principal},
+    error::{CallError, Field},
+    fields::{context, not_negative},
+    paging::Pager,
+    peers::{Fault, within},
+    pipeline::Pipeline,
+};
+
+const LOCATION: Field = Field::Named("location", "INVALID_PATH");
+pub(crate) const MAX_REQUEST_BYTES: usize = 4 << 20;
+const USUAL_RANGE_BYTES: i64 = 1 << 20;
+const LARGEST_RANGE_BYTES: i64 = 3 << 20;
+/// Removing a large tree from a network volume takes a while.
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// A principal whose origin is a sandbox reaches that execution's own workspace, even one that will be thrown away.
+/// Any other reaches the lasting workspace that its labels select.
+#[derive(Clone)]
+pub(crate) struct Workspaces {
+    client: WorkspaceServiceClient<Link>,
+}
+
+impl Workspaces {
+    pub(crate) fn new(pipeline: &Pipeline) -> Self {
+        Self { client: WorkspaceServiceClient::new(pipeline.executor.link.clone()) }
+    }
+
+    /// Returns 1 MiB at most if `max_bytes` is 0, and never more than 3 MiB.
+    pub(crate) async fn read(
+        &self,
+        principal: &Principal,
+        location: &v1::WorkspacePath,
+        start_byte: i64,
+        max_bytes: i64,
+    ) -> Result<v1::ReadFileResponse, CallError> {
+        let start_byte = not_negative("start_byte", start_byte)?.unsigned_abs();
+        let max_bytes = match not_negative("max_bytes", max_bytes)? {
+            0 => USUAL_RANGE_BYTES,
+            asked => asked.min(LARGEST_RANGE_BYTES),
+        } as u32;
+        let request = ReadEntryRequest { address: Some(address(principal, location)?), start_byte, max_bytes };
+        Ok(answer(self.client.clone().read_entry(request)).await?.range.unwrap_or_default())
+    }
+
+    pub(crate) async fn stat(
+        &self,
+        principal: &Principal,
+        location: &v1::WorkspacePath,
+    ) -> Result<v1::FileInfo, CallError> {
+        let request = GetEntryRequest { address: Some(address(principal, location)?) };
+        Ok(answer(self.client.clone().get_entry(request)).await?.file.unwrap_or_default())
+    }
+
+    pub(crate) async fn list(
+        &self,
+        principal: &Principal,
+        location: &v1::WorkspacePath,
+        recursive: bool,
+        page_size: i32,
+        page_token: &str,
+    ) -> Result<v1::ListFilesResponse, CallError> {
+        let address = address(principal, location)?;
+        let pager = Pager::new(page_size, &[b"files", &address.encode_to_vec(), &[recursive.into()]])?;
+        let after_path = pager.place(page_token, |path| Some(path.to_owned()))?.unwrap_or_default();
+        let request = ListEntriesRequest { address: Some(address), recursive, after_path, limit: pager.limit() };
+        let mut files = answer(self.client.clone().list_entries(request)).await?.files;
+        let next_page_token = pager.cut(&mut files, |last| last.location.clone().unwrap_or_default().path);
+        Ok(v1::ListFilesResponse { files, next_page_token })
+    }
+
+    pub(crate) async fn delete(
+        &self,
+        principal: &Principal,
+        location: &v1::WorkspacePath,
+        recursive: bool,
+    ) -> Result<(), CallError> {
+        let request = DeleteEntryRequest { address: Some(address(principal, location)?), recursive };
+        answer(self.client.clone().delete_entry(request)).await.map(drop)
+    }
+}
+
+fn address(principal: &Principal, location: &v1::WorkspacePath) -> Result<EntryAddress, CallError> {
+    location.check().map_err(|problem| LOCATION.invalid(problem))?;
+    let execution_id = match &principal.origin {
+        Origin::Sandbox(id, _) => id.to_string(),
+        Origin::Caller(_) if location.is_in_scratch() && principal.labels.thread_id.is_empty() => {
+            let problem = "is needed for a file in scratch; give one, or name a repository in location.repo_id";
+            return Err(Field::Context("thread_id").invalid(problem));
+        }
+        Origin::Caller(_) => String::new(),
+    };
+    let (tenant_id, context) = (principal.tenant.to_string(), Some(context(&principal.labels)));
+    Ok(EntryAddress { tenant_id, context, execution_id, location: Some(location.clone()) })
+}
+
+async fn answer<T>(call: impl Future<Output = Result<Response<T>, Status>>) -> Result<T, CallError> {
+    within(CALL_TIMEOUT, call).await.map_err(explain)
+}
+
+/// The executor words its refusals for the caller.
+fn explain(fault: Fault) -> CallError {
+    if let Fault::Answered(status) = &fault
+        && let Some(reason) = reason_of(status)
+    {
+        return CallError::new(status.code(), reason, status.message());
+    }
+    CallError::PeerUnavailable(format!("the executor, which holds the workspaces, did not answer: {fault}"))
 }
