@@ -6,6 +6,7 @@ from .pristine import BUILTINS
 
 __builtins__ = BUILTINS
 
+# The executor looks for this mark, and masks what is left of a secret on either side of it.
 _CUT = b"\n... [truncated] ...\n"
 
 
