@@ -33,6 +33,26 @@ impl Store {
             PolicyLayer::Granted => Action::UpdateGrantedPackageSettings,
             PolicyLayer::Own => Action::UpdateOwnPackageSettings,
         };
+        self.replace_package_settings(tenant, settings, action, by).await
+    }
+
+    /// The same for a copy that differs only in how its password is encrypted.
+    pub async fn reencrypt_package_settings(
+        &self,
+        tenant: &TenantId,
+        settings: &PackageSettings,
+        by: &Attribution,
+    ) -> Result<bool, StoreError> {
+        self.replace_package_settings(tenant, settings, Action::ReencryptSecrets, by).await
+    }
+
+    async fn replace_package_settings(
+        &self,
+        tenant: &TenantId,
+        settings: &PackageSettings,
+        action: Action,
+        by: &Attribution,
+    ) -> Result<bool, StoreError> {
         let mut connection = self.database.flushing_writer().await?;
         let mut transaction = connection.begin().await?;
         let upsert = sqlx::query(

@@ -125,6 +125,37 @@ impl Store {
         rows.iter().map(Entry::from_row).collect()
     }
 
+    /// Gives each entry the same secret in a new encryption, and returns how many took it. One that has been saved or
+    /// deleted since it was read is left alone. No entry's times change.
+    pub async fn reencrypt_entries(
+        &self,
+        tenant: &TenantId,
+        kind: EntryKind,
+        entries: &[(Entry, Vec<u8>)],
+        by: &Attribution,
+    ) -> Result<u64, StoreError> {
+        let mut connection = self.database.flushing_writer().await?;
+        let mut transaction = connection.begin().await?;
+        let mut changed = 0;
+        for (read, encrypted) in entries {
+            let update = sqlx::query(
+                "UPDATE vault_entries SET encrypted = $5 \
+                 WHERE tenant_id = $1 AND kind = $2 AND name = $3 AND encrypted = $4",
+            )
+            .bind(tenant.as_str())
+            .bind(kind.name())
+            .bind(read.name.as_str())
+            .bind(read.encrypted.as_slice())
+            .bind(encrypted.as_slice());
+            changed += update.execute(&mut *transaction).await?.rows_affected();
+        }
+        if changed > 0 {
+            by.log(&mut transaction, tenant, Action::ReencryptSecrets, kind.name()).await?;
+        }
+        transaction.commit().await?;
+        Ok(changed)
+    }
+
     /// False if there was no such entry.
     pub async fn delete_entry(&self, at: EntryName<'_>, by: &Attribution) -> Result<bool, StoreError> {
         let mut connection = self.database.flushing_writer().await?;

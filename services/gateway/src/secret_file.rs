@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, Read, Write},
+    os::unix::fs::{MetadataExt, fchown},
     path::Path,
 };
 
@@ -39,4 +40,41 @@ fn create(path: &Path, what: &str) -> io::Result<Vec<u8>> {
     }
     File::open(folder)?.sync_all()?;
     fs::read(path)
+}
+
+/// Adds a new secret as the file's first line, and returns the whole. A reader, or a crash, finds the old file or the
+/// new one.
+pub(crate) async fn prepend(path: &Path, what: &'static str) -> io::Result<Vec<u8>> {
+    // A link stays a link, so that others who share its target get the new line too.
+    let path = tokio::fs::canonicalize(path).await?;
+    tokio::task::spawn_blocking(move || replace(&path, what)).await.map_err(io::Error::other)?
+}
+
+fn replace(path: &Path, what: &str) -> io::Result<Vec<u8>> {
+    let folder = path.parent().ok_or(ErrorKind::InvalidFilename)?;
+    let mut old = lock(path)?;
+    let mut contents = format!("{}\n", new_secret()).into_bytes();
+    old.read_to_end(&mut contents)?;
+
+    let (mut draft, like) = (tempfile::NamedTempFile::new_in(folder)?, old.metadata()?);
+    // Root may be doing this to the file of a service's own user.
+    fchown(&draft, Some(like.uid()), Some(like.gid()))?;
+    draft.as_file().set_permissions(like.permissions())?;
+    draft.write_all(&contents)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    File::open(folder)?.sync_all()?;
+    tracing::info!(path = %path.display(), "wrote {what}");
+    Ok(contents)
+}
+
+fn lock(path: &Path) -> io::Result<File> {
+    loop {
+        let file = File::options().read(true).write(true).open(path)?;
+        file.lock()?;
+        // Whoever held the lock may have put another file in this one's place.
+        if file.metadata()?.ino() == fs::metadata(path)?.ino() {
+            return Ok(file);
+        }
+    }
 }

@@ -1,8 +1,11 @@
 //! What a tenant saves under a name, with the part of it that is encrypted and that no API gives back.
 
-use coilpen_proto::internal::Secret;
+mod rotation;
+mod secrets;
+
 use coilpen_store::{Entry, EntryKind, EntryName, Store, TenantId};
 use prost::Message;
+pub(crate) use rotation::Rotation;
 use serde::Serialize;
 use tonic::Code;
 
@@ -118,10 +121,5 @@ impl Vault {
         }
         let purpose = purpose(EntryName { tenant, kind, name: &entry.name });
         self.keys.decrypt(&purpose, stored::decode(entry.encrypted.clone())?).await.map(Some).map_err(key_unavailable)
-    }
-
-    /// The secrets that a request names, as a sandbox gets them.
-    pub(crate) async fn secrets_for(&self, _tenant: &TenantId, _names: &[String]) -> Result<Vec<Secret>, CallError> {
-        Ok(Vec::new())
     }
 }

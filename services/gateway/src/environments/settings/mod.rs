@@ -7,7 +7,7 @@ use coilpen_proto::{
     internal::{MakeBuildRequest, PrivateIndex},
     v1,
 };
-use coilpen_store::{PolicyLayer, Store, StoreError, TenantId};
+use coilpen_store::{PolicyLayer, Store, StoreError, Tenant, TenantId};
 pub(crate) use patch::SettingsPatch;
 use prost::Message;
 
@@ -19,6 +19,7 @@ use crate::{
     error::CallError,
     quota::Buckets,
     tenancy::{attribution, count_change, find_tenant},
+    vault::Rotation,
 };
 
 /// The stored form. Every later release must read it, so a tag is never reused.
@@ -133,6 +134,24 @@ impl PackageSettings {
             allow_source_builds: settings.allow_source_builds,
             ..MakeBuildRequest::default()
         })
+    }
+
+    /// Takes the password of a tenant's index, if it has one, through a rotation of the key.
+    pub(crate) async fn reencrypt(&self, tenant: &Tenant, rotation: &mut Rotation<'_>) -> Result<(), CallError> {
+        loop {
+            let (mut layers, revision) = self.read(&tenant.id).await?;
+            let (Some(index), Some(password)) = (&layers.granted.index, &layers.password) else { return Ok(()) };
+            let name = || format!("{}: the package index's password", tenant.name);
+            let Some(renewed) = rotation.renew(&purpose(&tenant.id, index), password.clone(), name) else {
+                return Ok(());
+            };
+            layers.password = Some(renewed);
+            let settings = coilpen_store::PackageSettings { encoded: layers.encode_to_vec(), revision };
+            if self.store.reencrypt_package_settings(&tenant.id, &settings, &rotation.attribution()).await? {
+                rotation.moved(1);
+                return Ok(());
+            }
+        }
     }
 
     async fn read(&self, tenant: &TenantId) -> Result<(Layers, i64), StoreError> {
