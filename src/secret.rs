@@ -1,14 +1,131 @@
 //! `coilpen secret`.
 
-use std::process::ExitCode;
+mod keys;
+mod value;
 
-use clap::Subcommand;
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::ensure;
+use clap::{Args, Subcommand};
+use coilpen_proto::{
+    Link,
+    v1::{secret_service_client::SecretServiceClient, *},
+};
+
+use crate::{
+    admin::{Action, Call, answer, main, table},
+    run::client::Client,
+};
 
 #[derive(Subcommand)]
-pub enum SecretCommand {}
+pub enum SecretCommand {
+    /// Save a secret, with its value from a hidden prompt, standard input or a file
+    Set(Call<Set>),
+    /// List the secrets, without their values
+    List(Call<List>),
+    /// Delete a secret
+    Delete(Call<Delete>),
+    /// Show the encryption keys, and which of them may be dropped
+    Keys(Call<keys::Keys>),
+    /// Add an encryption key to the key file, and encrypt everything again with it
+    RotateKey(Call<keys::RotateKey>),
+    /// Encrypt everything again with the first key in the key file
+    Reencrypt(Call<keys::Reencrypt>),
+}
 
 impl SecretCommand {
     pub fn main(self) -> ExitCode {
-        match self {}
+        match self {
+            Self::Set(call) => main(call),
+            Self::List(call) => main(call),
+            Self::Delete(call) => main(call),
+            Self::Keys(call) => main(call),
+            Self::RotateKey(call) => main(call),
+            Self::Reencrypt(call) => main(call),
+        }
+    }
+}
+
+fn secrets(client: &Client) -> SecretServiceClient<Link> {
+    SecretServiceClient::new(client.link())
+}
+
+#[derive(Args)]
+pub struct Set {
+    /// Such as secret_api_key, which code reads as the environment variable SECRET_API_KEY
+    name: String,
+    /// Read the value from this file
+    #[arg(long, value_name = "FILE")]
+    from_file: Option<PathBuf>,
+    /// Taken only to be refused, since the parser's own refusal would print it.
+    #[arg(hide = true, value_name = "VALUE")]
+    misplaced: Vec<String>,
+    #[arg(skip)]
+    value: String,
+}
+
+impl Action for Set {
+    type Answer = Secret;
+
+    fn prepare(&mut self) -> anyhow::Result<()> {
+        ensure!(
+            self.misplaced.is_empty() && !self.name.contains('='),
+            "other users can see a command's arguments, so give only the name there; \
+             type the value at the prompt, pipe it in, or use --from-file"
+        );
+        self.value = value::read(self.from_file.as_deref())?;
+        Ok(())
+    }
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Secret> {
+        let request = PutSecretRequest { name: self.name, value: self.value };
+        Ok(answer(secrets(client).put_secret(client.authorize(request)).await)?.secret.unwrap_or_default())
+    }
+
+    fn show(Secret { name, variable, .. }: &Secret) -> String {
+        format!("saved {name}; a run with --secret {name} finds it in {variable}")
+    }
+}
+
+#[derive(Args)]
+pub struct List {}
+
+impl Action for List {
+    type Answer = ListSecretsResponse;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<ListSecretsResponse> {
+        let (mut all, mut next) = (ListSecretsResponse::default(), Some(String::new()));
+        while let Some(page_token) = next {
+            let request = client.authorize(ListSecretsRequest { page_size: 0, page_token });
+            let page = answer(secrets(client).list_secrets(request).await)?;
+            all.secrets.extend(page.secrets);
+            next = Some(page.next_page_token).filter(|token| !token.is_empty());
+        }
+        Ok(all)
+    }
+
+    fn show(all: &ListSecretsResponse) -> String {
+        let row = |it: &Secret| {
+            [it.name.clone(), it.variable.clone(), table::time(it.create_time), table::time(it.update_time)]
+        };
+        table::render(["NAME", "VARIABLE", "CREATED", "UPDATED"], all.secrets.iter().map(row))
+    }
+}
+
+#[derive(Args)]
+pub struct Delete {
+    /// Its name
+    name: String,
+}
+
+impl Action for Delete {
+    type Answer = DeleteSecretResponse;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<DeleteSecretResponse> {
+        answer(secrets(client).delete_secret(client.authorize(DeleteSecretRequest { name: self.name })).await)
+    }
+
+    fn show(_: &DeleteSecretResponse) -> String {
+        "deleted".to_owned()
     }
 }
