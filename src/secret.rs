@@ -13,7 +13,7 @@ use coilpen_proto::{
 };
 
 use crate::{
-    admin::{Action, Call, answer, main, table},
+    admin::{Action, Call, answer, every_page, main, table},
     run::client::Client,
 };
 
@@ -94,14 +94,11 @@ impl Action for List {
     type Answer = ListSecretsResponse;
 
     async fn perform(self, client: &Client) -> anyhow::Result<ListSecretsResponse> {
-        let (mut all, mut next) = (ListSecretsResponse::default(), Some(String::new()));
-        while let Some(page_token) = next {
+        let page = async |page_token| {
             let request = client.authorize(ListSecretsRequest { page_size: 0, page_token });
-            let page = answer(secrets(client).list_secrets(request).await)?;
-            all.secrets.extend(page.secrets);
-            next = Some(page.next_page_token).filter(|token| !token.is_empty());
-        }
-        Ok(all)
+            answer(secrets(client).list_secrets(request).await).map(|page| (page.secrets, page.next_page_token))
+        };
+        Ok(ListSecretsResponse { secrets: every_page(page).await?, next_page_token: String::new() })
     }
 
     fn show(all: &ListSecretsResponse) -> String {

@@ -10,6 +10,9 @@ use super::pieces::PIECE_BYTES;
 
 /// A part of a value that is shorter than this would be found by chance.
 const SHORTEST_PART: usize = 8;
+/// Bound the bytes of a value's forms, and so the memory. Only a long value that is dense with escapes loses any.
+const MOST_GROWTH: usize = 32;
+const SPARE_BYTES: usize = 4 << 10;
 
 /// What Python's `quote(text, safe="")` escapes.
 const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
@@ -27,8 +30,8 @@ const WHOLE_URL: &AsciiSet = &percent_encoding::CONTROLS
     .add(b'|')
     .add(b'}');
 
-/// Every form of a value, and of the parts that code is apt to take out of it. The case of ASCII letters is left to the
-/// search, which ignores it.
+/// The forms of a value, and of the parts that code is apt to take out of it. ASCII letters are in lower case, since the
+/// search ignores theirs.
 pub(super) fn of(value: &str) -> BTreeSet<String> {
     let value = value.trim();
     // A longer line is found as pieces of the whole.
@@ -37,20 +40,29 @@ pub(super) fn of(value: &str) -> BTreeSet<String> {
         .ok()
         .and_then(|url| url.password().map(|password| percent_decode_str(password).decode_utf8_lossy().into_owned()));
     let password = password.as_deref().filter(|password| password.len() >= SHORTEST_PART);
-    [value].into_iter().chain(lines).chain(password).flat_map(spellings).filter(|form| !form.is_empty()).collect()
+    let parts = || [value].into_iter().chain(password).chain(lines.clone());
+
+    let (mut forms, mut room) = (BTreeSet::new(), SPARE_BYTES + MOST_GROWTH * value.len());
+    for form in parts().map(str::to_owned).chain(parts().flat_map(spellings)) {
+        if form.len() <= room && forms.insert(form.to_ascii_lowercase()) {
+            room -= form.len();
+        }
+    }
+    forms
 }
 
+/// The likeliest first.
 fn spellings(text: &str) -> Vec<String> {
-    let mut forms = vec![text.to_owned(), text.to_lowercase(), text.to_uppercase(), hex::encode(text), html(text)];
-    for once in BTreeSet::from(escapes(text)) {
-        // As in the `repr` of a JSON body, or the JSON of an exception's text.
-        forms.extend([quoted(&once, '"', String::from), quoted(&once, '\'', String::from), once]);
-    }
+    let escaped = escapes(text);
+    let mut forms = escaped.to_vec();
     forms.extend([COMPONENT, PATH, WHOLE_URL].map(|set| utf8_percent_encode(text, set).to_string()));
     forms.push(utf8_percent_encode(text, COMPONENT).to_string().replace("%20", "+"));
     for standard in (0..3).flat_map(|offset| base64_at(offset, text)) {
         forms.extend([standard.replace('+', "-").replace('/', "_"), standard]);
     }
+    forms.extend([text.to_lowercase(), text.to_uppercase(), html(text), hex::encode(text)]);
+    // As in the `repr` of a JSON body, or the JSON of an exception's text.
+    forms.extend(escaped.iter().flat_map(|once| ['"', '\''].map(|quote| quoted(once, quote, String::from))));
     forms
 }
 
@@ -104,10 +116,11 @@ fn html(text: &str) -> String {
     entities.iter().fold(text.to_owned(), |text, (character, entity)| text.replace(*character, entity))
 }
 
-/// The characters of base64 that depend on `text` alone when it starts `offset` bytes into a group of three: with more
-/// after it, and with nothing.
+/// The characters of base64 that depend on `text` alone when it starts `offset` bytes into a group of three: all of
+/// them when more follows it, and the last few when nothing does.
 fn base64_at(offset: usize, text: &str) -> [String; 2] {
     let encoded = STANDARD.encode([&[0; 2][..offset], text.as_bytes()].concat());
     let (start, end) = ((offset * 8).div_ceil(6), (offset + text.len()) * 8 / 6);
-    [encoded.get(start..end), encoded.get(start..)].map(|part| part.unwrap_or_default().to_owned())
+    [encoded.get(start..end), encoded.get(end.saturating_sub(PIECE_BYTES).max(start)..)]
+        .map(|part| part.unwrap_or_default().to_owned())
 }

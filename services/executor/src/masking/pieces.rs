@@ -12,6 +12,7 @@ const FILTER_BITS: u32 = 18;
 
 /// Up to 16 bytes, with ASCII in lower case. A piece sorts just ahead of those that begin with it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(Rust, packed)]
 struct Piece {
     bits: u128,
     length: usize,
@@ -72,6 +73,7 @@ impl Values {
         for list in [&mut self.pieces, &mut self.endings] {
             list.sort_unstable();
             list.dedup();
+            list.shrink_to_fit();
         }
         self
     }

@@ -1,7 +1,7 @@
 use coilpen_proto::v1::*;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use super::{Finished, Kind, Masker, json, text};
+use super::{Finished, Kind, Masker, forms, json, text};
 
 const LONG: &str = "zq_live_8Fh2kLm9Xw4Rt7Vb1Nc6Yd3Gs5Pj0";
 
@@ -64,7 +64,7 @@ fn parts_that_code_takes_out_of_a_value_are_masked_and_indentation_is_not() {
     let indented = format!("robot-user\n{}token: {LONG}", " ".repeat(20));
     let masker = masker(&["postgres://app:p%40ssw0rd-9@db.test/sales", &indented]);
     assert_eq!(masked(&masker, "bad p@ssw0rd-9 for robot-user"), "bad *** for ***");
-    assert_eq!(masked(&masker, &format!("0  {}...", &LONG[..20])), "0  ***...");
+    assert_eq!(masked(&masker, &format!("0|{}...", &LONG[..20])), "0|***...");
     let table = format!("a{}total", " ".repeat(30));
     assert_eq!(masked(&masker, &table), table);
 }
@@ -79,6 +79,14 @@ fn nothing_recognisable_is_left_of_a_value_wherever_the_runtime_cuts_it() {
             assert_eq!(masked(&masker, &clipped), "<***\n... [truncated] ...\n***>");
         }
     }
+}
+
+#[test]
+fn the_forms_of_a_value_that_is_all_escapes_are_bounded_and_include_the_likely_ones() {
+    let value = "\x01é'\"\\/🦀".repeat(1000);
+    let forms = forms::of(&value);
+    assert!(forms.iter().map(String::len).sum::<usize>() < 33 * value.len());
+    assert!(forms.contains(&value) && forms.contains(&r#"\u0001\u00e9'\"\\/\ud83e\udd80"#.repeat(1000)));
 }
 
 #[test]
