@@ -1,1 +1,77 @@
-//! egress.
+//! The gateway's own way out, to a tenant's tools and databases. Each destination is checked, and audited before it is
+//! dialled.
+
+mod http;
+
+use coilpen_egress::{Dialer, Judgement, Purpose, Refusal, Route, Rule};
+use coilpen_store::Store;
+use tokio::net::TcpStream;
+use tonic::Code;
+
+use crate::{Config, auth::Principal, error::CallError, stored};
+
+#[derive(Clone)]
+pub(crate) struct Egress {
+    dialer: Dialer,
+    store: Store,
+}
+
+impl Egress {
+    pub(crate) fn new(config: &Config, store: Store) -> Self {
+        Self { dialer: Dialer::new(&config.egress), store }
+    }
+
+    /// Refuses what `connect` would refuse now, without a connection. A name that does not resolve passes, since it
+    /// may by the time that it is used.
+    pub(crate) async fn check(
+        &self,
+        who: &Principal,
+        purpose: Purpose,
+        host: &str,
+        port: u16,
+    ) -> Result<(), CallError> {
+        match self.judge(who, purpose, host, port).await? {
+            Err(refusal) if refusal.rule != Rule::Unresolved => Err(refused(refusal)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) async fn connect(
+        &self,
+        who: &Principal,
+        purpose: Purpose,
+        host: &str,
+        port: u16,
+    ) -> Result<TcpStream, CallError> {
+        self.judge(who, purpose, host, port).await?.map_err(refused)?.connect().await.map_err(unreachable)
+    }
+
+    async fn judge(
+        &self,
+        who: &Principal,
+        purpose: Purpose,
+        host: &str,
+        port: u16,
+    ) -> Result<Result<Route, Refusal>, CallError> {
+        let Judgement { destination, route } = self.dialer.judge(&who.rules.network, purpose, host, port).await;
+        self.store.decide(who.subject(), &[stored::decision_on(&destination)]).await?;
+        Ok(route)
+    }
+}
+
+fn refused(refusal: Refusal) -> CallError {
+    match refusal.rule {
+        Rule::Unresolved => unreachable(refusal),
+        Rule::InvalidHost => invalid(refusal),
+        _ => CallError::new(Code::PermissionDenied, "DESTINATION_REFUSED", refusal),
+    }
+}
+
+fn invalid(problem: impl ToString) -> CallError {
+    CallError::new(Code::InvalidArgument, "INVALID_DESTINATION", problem)
+}
+
+/// Not UNAVAILABLE, which asks for a retry: the other side may have acted on the request.
+fn unreachable(cause: impl ToString) -> CallError {
+    CallError::new(Code::FailedPrecondition, "DESTINATION_UNREACHABLE", cause)
+}
