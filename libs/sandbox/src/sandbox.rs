@@ -159,7 +159,7 @@ impl Sandbox {
         let ruleset = self.helper.attach(workspace, tenure, &own.map(AsFd::as_fd).collect::<Vec<_>>()).await?;
 
         let ruleset: Vec<_> = ruleset.iter().map(AsFd::as_fd).collect();
-        let sent = socket::send_order(&mut streams.channel, job, &ruleset).await;
+        let sent = socket::send_order(&streams.channel, job, &ruleset).await;
         if sent.is_ok() && streams.channel.read_u8().await.is_ok_and(|word| word == STARTED) {
             return Ok((streams, shortfalls));
         }

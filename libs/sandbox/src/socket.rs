@@ -6,10 +6,7 @@ use std::{
 };
 
 use rustix::net::{SendFlags, SocketType, sockopt::set_socket_passcred};
-use tokio::{
-    io::{AsyncWriteExt, Interest},
-    net::UnixStream,
-};
+use tokio::{io::Interest, net::UnixStream};
 
 use crate::{
     channel,
@@ -25,9 +22,12 @@ pub fn pair() -> Result<(UnixStream, OwnedFd)> {
 }
 
 /// Sends a length and then the bytes, with the descriptors attached to the first of them.
-pub async fn send_order(socket: &mut UnixStream, order: &[u8], descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+pub async fn send_order(socket: &UnixStream, order: &[u8], mut descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let message = [&(order.len() as u64).to_le_bytes(), order].concat();
-    let send = || channel::send_bytes(&*socket, &message, descriptors, SendFlags::DONTWAIT);
-    let sent = socket.async_io(Interest::WRITABLE, send).await?;
-    socket.write_all(&message[sent..]).await
+    let mut rest = &message[..];
+    while !rest.is_empty() {
+        let send = || channel::send_bytes(socket, rest, descriptors, SendFlags::DONTWAIT);
+        (rest, descriptors) = (&rest[socket.async_io(Interest::WRITABLE, send).await?..], &[]);
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@ use crate::interpreter::Interpreter;
 pub(crate) const GIT: &str = "BOT_GIT_PATH";
 pub(crate) const REPOS: &str = "BOT_REPOS_PATH";
 pub(crate) const SCRATCH: &str = "BOT_SCRATCH_PATH";
+pub(crate) const HOME: &str = "~";
 const PYTHON: &str = "PYTHON_ROOT";
 
 /// Prefixes that hold far more than Python.
@@ -24,18 +25,24 @@ pub(crate) struct Paths {
     pub interpreter: Interpreter,
     pub build: PathBuf,
     pub runtime: PathBuf,
+    /// The packages beneath the build, for sessions.
+    pub layer: Option<PathBuf>,
+    /// Where a session that has a root of its own finds its scratch folder.
+    pub session_home: &'static str,
 }
 
 pub(crate) fn of(host: &Host, paths: &Paths, workspace: &Workspace, environment: &str) -> Vec<PathAlias> {
     let git = host.inside(&workspace.git, layout::GIT);
+    let scratch = if paths.layer.is_some() { paths.session_home } else { layout::SCRATCH };
     let mut aliases = vec![
         alias(&git, GIT),
         alias(git.join("repos"), REPOS),
-        alias(host.inside(&workspace.scratch, layout::SCRATCH), SCRATCH),
-        alias(workspace.home.as_deref().unwrap_or(Path::new(layout::HOME)), "~"),
+        alias(host.inside(&workspace.scratch, scratch), SCRATCH),
+        alias(workspace.home.as_deref().unwrap_or(Path::new(layout::HOME)), HOME),
         alias(&paths.build, format!("{PYTHON}/envs/{environment}")),
         alias(&paths.runtime, format!("{PYTHON}/runtime")),
     ];
+    aliases.extend(paths.layer.iter().map(|layer| alias(layer, format!("{PYTHON}/layer"))));
     aliases.extend(of_interpreter(&paths.interpreter));
     aliases
 }

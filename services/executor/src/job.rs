@@ -1,9 +1,9 @@
 //! An accepted execution, and the form in which a sandbox is told of it.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use coilpen_proto::{
-    internal::{NetworkRules, PathAlias, Run, Secret, StartRequest, start_request::Work},
+    internal::{CellOrder, NetworkRules, PathAlias, Run, Secret, StartRequest, start_request::Work},
     status::with_reason,
     time,
     v1::{Context, InputFile},
@@ -36,7 +36,9 @@ pub(crate) struct Job {
     pub environment: String,
     pub build_digest: String,
     pub allowance: Allowance,
+    /// Empty if it is a cell.
     pub run: Run,
+    pub cell: Option<Cell>,
     pub judge_output: bool,
     pub secrets: Vec<Secret>,
     pub network: NetworkRules,
@@ -45,14 +47,41 @@ pub(crate) struct Job {
     pub runtime_token: String,
 }
 
+pub(crate) struct Cell {
+    pub session: String,
+    pub code: String,
+    pub rollback_on_failure: bool,
+    pub import_warnings: Vec<String>,
+    pub deadline: Option<Duration>,
+    pub idle_timeout: Duration,
+    pub max_lifetime: Duration,
+    pub max_sessions: u64,
+}
+
+impl Cell {
+    /// A cell has no limit on CPU time, and without a deadline only its sandbox's lifetime.
+    fn new(order: CellOrder, allowance: &mut Allowance) -> Self {
+        let CellOrder { session, code, rollback_on_failure, import_warnings } = order;
+        let terms = session.unwrap_or_default();
+        let [idle_timeout, max_lifetime] = [terms.idle_timeout, terms.max_lifetime].map(|it| time::to_std(it.unwrap_or_default()));
+        let deadline = Some(allowance.timeout.min(max_lifetime)).filter(|deadline| !deadline.is_zero());
+        (allowance.timeout, allowance.kernel.cpu_seconds) = (deadline.unwrap_or(max_lifetime), u64::MAX);
+        let (session, max_sessions) = (terms.id, terms.max_sessions);
+        Self { session, code, rollback_on_failure, import_warnings, deadline, idle_timeout, max_lifetime, max_sessions }
+    }
+}
+
 impl TryFrom<StartRequest> for Job {
     type Error = Status;
 
     fn try_from(request: StartRequest) -> std::result::Result<Self, Status> {
         let missing = |what| with_reason(Code::InvalidArgument, "INCOMPLETE_START", format!("{what} is missing"));
         let limits = request.limits.ok_or_else(|| missing("limits"))?;
-        let Work::Run(run) = request.work.ok_or_else(|| missing("the work"))?;
-        let allowance = Allowance {
+        let (run, cell) = match request.work.ok_or_else(|| missing("the work"))? {
+            Work::Run(run) => (run, None),
+            Work::Cell(cell) => (Run::default(), Some(cell)),
+        };
+        let mut allowance = Allowance {
             timeout: time::to_std(limits.timeout.ok_or_else(|| missing("the timeout"))?),
             kernel: coilpen_sandbox::Limits {
                 cpu_seconds: limits.cpu_seconds,
@@ -65,6 +94,7 @@ impl TryFrom<StartRequest> for Job {
             spill_bytes: limits.spill_bytes,
             result_bytes: limits.result_bytes,
         };
+        let cell = cell.map(|order| Cell::new(order, &mut allowance));
         Ok(Self {
             id: request.execution_id,
             tenant: request.tenant_id,
@@ -73,6 +103,7 @@ impl TryFrom<StartRequest> for Job {
             build_digest: request.build_digest,
             allowance,
             run,
+            cell,
             judge_output: request.judge_output,
             secrets: request.secrets,
             network: request.network.unwrap_or_default(),
@@ -85,7 +116,7 @@ impl TryFrom<StartRequest> for Job {
 /// What `sandbox.py` reads.
 #[derive(Serialize)]
 struct Order<'a> {
-    job: PythonJob<'a>,
+    job: Option<PythonJob<'a>>,
     environment: BTreeMap<&'a str, &'a str>,
     folder: &'a str,
     aliases: Vec<(&'a str, &'a str)>,
@@ -107,33 +138,39 @@ struct PythonJob<'a> {
 }
 
 impl Job {
-    /// The message that starts the code in a sandbox that sees these paths.
-    pub fn order(&self, paths: &[PathAlias], home: Option<&Path>) -> Result<Vec<u8>> {
-        let Run { code, variables_json, return_var, libraries, all_variables, preloaded_names, .. } = &self.run;
+    /// The message that starts the code, or opens the session, in a sandbox that sees these paths. `variables` are
+    /// set last.
+    pub fn order(&self, paths: &[PathAlias], variables: &[(&str, String)]) -> Result<Vec<u8>> {
         let aliases: Vec<_> = paths.iter().map(|alias| (alias.path.as_str(), alias.shorthand.as_str())).collect();
         let is_root = |name: &&str| [aliases::GIT, aliases::REPOS, aliases::SCRATCH].contains(name);
         let mut environment: BTreeMap<_, _> =
             aliases.iter().map(|&(path, name)| (name, path)).filter(|(name, _)| is_root(name)).collect();
         let folder = environment.get(aliases::SCRATCH).copied().unwrap_or("/");
         environment.insert("TMPDIR", folder);
-        environment.extend(home.and_then(Path::to_str).map(|home| ("HOME", home)));
         let network = [proxy::variables(), sdk::variables(self)].concat();
-        environment.extend(network.iter().map(|(name, value)| (*name, value.as_str())));
-        environment.extend(self.secrets.iter().map(|secret| (secret.name.as_str(), secret.value.as_str())));
+        environment.extend(network.iter().chain(variables).map(|(name, value)| (*name, value.as_str())));
 
-        let (all_variables, result_bytes) = (*all_variables, self.allowance.result_bytes);
-        let job = PythonJob {
+        let Run { code, variables_json, return_var, libraries, all_variables, preloaded_names, .. } = &self.run;
+        let job = self.cell.is_none().then_some(PythonJob {
             code,
             variables_json,
             return_var,
             libraries,
-            all_variables,
+            all_variables: *all_variables,
             preloaded_names,
-            result_bytes,
+            result_bytes: self.allowance.result_bytes,
             skip_guards: self.run.skip_guards,
             disabled_rules: &self.run.disabled_rules,
-        };
+        });
+        // A session gets its secrets with each cell.
+        if job.is_some() {
+            environment.extend(self.secret_variables());
+        }
         serde_json::to_vec(&Order { job, environment, folder, aliases, scan_id: &self.context.scan_id })
             .map_err(|error| Error::Other(error.to_string()))
+    }
+
+    pub fn secret_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.secrets.iter().map(|secret| (secret.name.as_str(), secret.value.as_str()))
     }
 }

@@ -1,7 +1,7 @@
 //! Owns zygotes, sandboxes and workspace files.
 //!
 //! An execution arrives through [`service`], waits for a slot in [`run`], takes a sandbox from one of the [`zygotes`] and leaves
-//! its events in the [`registry`] until a gateway has stored them.
+//! its events in the [`registry`] until a gateway has stored them. A cell goes to its place in [`sessions`] instead.
 
 mod aliases;
 mod boot;
@@ -26,6 +26,7 @@ mod run;
 mod runtime_files;
 mod sdk;
 mod service;
+mod sessions;
 mod walk;
 mod watch;
 mod workspace;
@@ -107,6 +108,7 @@ struct Shared {
     repos: repos::Repos,
     proxy: proxy::Proxy,
     sdk: sdk::Relay,
+    sessions: sessions::Sessions,
     registry: Registry,
     slots: Semaphore,
     tasks: TaskTracker,
@@ -162,6 +164,7 @@ impl Executor {
             repos,
             proxy,
             sdk: sdk::Relay::default(),
+            sessions: sessions::Sessions::default(),
             registry,
             slots,
             tasks,
@@ -172,7 +175,7 @@ impl Executor {
     pub fn routes(&self) -> Routes {
         let server = ExecutorServiceServer::new(service::Service(self.0.clone()));
         let routes = Routes::new(server.max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES));
-        [files::serve, repos::serve, retention::serve, sdk::serve]
+        [files::serve, repos::serve, retention::serve, sdk::serve, sessions::serve]
             .iter()
             .fold(routes, |routes, serve| serve(routes, &self.0))
     }
@@ -186,6 +189,7 @@ impl Executor {
             registry.stop_all();
             tasks.wait().await;
         }
+        self.0.sessions.close_all().await;
         if tokio::time::timeout(COLLECTION_PATIENCE, registry.emptied()).await.is_err() {
             tracing::warn!("stopping with outcomes that no gateway has stored");
         }

@@ -19,7 +19,7 @@ const LINGER: Duration = Duration::from_millis(5);
 
 /// Follows a sandbox's two pipes.
 pub(crate) struct Pump<'a> {
-    pipes: [Option<pipe::Receiver>; 2],
+    pipes: [Option<&'a pipe::Receiver>; 2],
     gatherers: [Gatherer; 2],
     aliases: &'a [PathAlias],
     events: &'a Events,
@@ -28,16 +28,16 @@ pub(crate) struct Pump<'a> {
 }
 
 impl<'a> Pump<'a> {
-    pub fn new(pipes: [pipe::Receiver; 2], spill_bytes: u64, aliases: &'a [PathAlias], notes: &'a Notes) -> Self {
+    pub fn new(pipes: &'a [pipe::Receiver; 2], spill_bytes: u64, aliases: &'a [PathAlias], notes: &'a Notes) -> Self {
         let events = &notes.events;
         let gatherer = |stream| Gatherer::new(stream, spill_bytes, &notes.masker);
         let gatherers = [Stream::Stdout, Stream::Stderr].map(gatherer);
-        Self { pipes: pipes.map(Some), gatherers, aliases, events, buffer: vec![0; READ_BYTES], flush_at: None }
+        Self { pipes: pipes.each_ref().map(Some), gatherers, aliases, events, buffer: vec![0; READ_BYTES], flush_at: None }
     }
 
     /// Never returns. It can be dropped at any point without losing a byte.
     pub async fn run(&mut self) -> std::convert::Infallible {
-        async fn readable(pipe: &Option<pipe::Receiver>) -> Option<()> {
+        async fn readable(pipe: &Option<&pipe::Receiver>) -> Option<()> {
             pipe.as_ref()?.readable().await.ok()
         }
         loop {
@@ -46,8 +46,7 @@ impl<'a> Pump<'a> {
                 Some(()) = readable(&self.pipes[0]) => 0,
                 Some(()) = readable(&self.pipes[1]) => 1,
                 () = async { tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => {
-                    self.flush_at = None;
-                    self.gatherers.iter_mut().for_each(|gatherer| gatherer.flush(self.aliases, self.events));
+                    self.flush();
                     continue;
                 }
                 else => std::future::pending().await,
@@ -72,13 +71,23 @@ impl<'a> Pump<'a> {
         }
     }
 
-    /// Emits the rest, once the sandbox has been killed. Returns the bytes dropped from each stream.
-    pub fn finish(mut self) -> [u64; 2] {
+    fn flush(&mut self) {
+        self.flush_at = None;
+        self.gatherers.iter_mut().for_each(|gatherer| gatherer.flush(self.aliases, self.events));
+    }
+
+    /// Emits what was read from the pipes before this pump had them.
+    pub fn add(&mut self, earlier: [Vec<u8>; 2]) {
+        self.gatherers.iter_mut().zip(earlier).for_each(|(gatherer, bytes)| gatherer.add(&bytes));
+        self.flush();
+    }
+
+    /// Emits what has been written so far, so that the next event comes after it.
+    pub fn catch_up(&mut self) {
         for index in 0..2 {
-            let pipe = self.pipes[index].take();
-            let mut drained = 0;
+            let (pipe, mut drained) = (self.pipes[index], 0);
             // Straight from the kernel: the runtime may not have heard yet that the pipe is readable.
-            while let Some(Ok(count @ 1..)) = pipe.as_ref().map(|pipe| rustix::io::read(pipe, &mut self.buffer[..])) {
+            while let Some(Ok(count @ 1..)) = pipe.map(|pipe| rustix::io::read(pipe, &mut self.buffer[..])) {
                 self.accept(index, count);
                 drained += count;
                 if drained >= LARGEST_PIPE_BYTES {
@@ -86,6 +95,12 @@ impl<'a> Pump<'a> {
                 }
             }
         }
+        self.flush();
+    }
+
+    /// Emits the rest, once the code has ended. Returns the bytes dropped from each stream.
+    pub fn finish(mut self) -> [u64; 2] {
+        self.catch_up();
         self.gatherers.map(|gatherer| gatherer.finish(self.aliases, self.events))
     }
 }

@@ -27,6 +27,12 @@ pub(crate) enum Stop {
     Draining,
     /// Its `Start` never came.
     Abandoned,
+    /// Its session is being restarted.
+    Restarted,
+    /// Its session is being deleted.
+    Deleted,
+    /// Its session's sandbox has reached its greatest age.
+    Expired,
 }
 
 /// What the service and an execution's task share.
@@ -141,6 +147,10 @@ impl Registry {
     /// Admits nothing new from now on.
     pub fn close(&self) {
         self.0.send_modify(|table| table.closed = true);
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.0.borrow().closed
     }
 
     pub fn stop_all(&self) {

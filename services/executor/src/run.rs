@@ -31,8 +31,8 @@ use crate::{
 };
 
 /// A sandbox may have died while idle, or its zygote may be dying. No code has run then, so another is tried.
-const HAND_OVER_ATTEMPTS: u32 = 4;
-const HAND_OVER_PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const HAND_OVER_ATTEMPTS: u32 = 4;
+pub(crate) const HAND_OVER_PATIENCE: Duration = Duration::from_secs(60);
 const RETRY_DELAY: Duration = Duration::from_millis(25);
 
 /// A run that has been let in and has its workspace.
@@ -138,6 +138,7 @@ impl Run<'_> {
             isolation_tier,
             path_aliases: running.aliases.clone(),
             judge_output: self.job.judge_output,
+            ..Started::default()
         };
         self.execution.events.push(Kind::Started(started));
 
@@ -170,7 +171,7 @@ impl Run<'_> {
         let mut attempt = 1;
         loop {
             let take = async {
-                let family = self.shared.zygotes.family(&self.job.build_digest, &self.job.tenant).await?;
+                let family = self.shared.zygotes.family(&self.job.build_digest, &self.job.tenant, Tenure::Run).await?;
                 let pool = family.pool_for(&self.job.run).await;
                 Ok::<_, Error>((pool.take().await?, pool, family))
             };
@@ -209,7 +210,8 @@ impl Run<'_> {
             // Files can still be read and deleted. The limit on size is for a kernel that has no Landlock.
             (workspace.access, limits) = (WorkspaceAccess::Tidy, Limits { file_size_bytes: 0, ..limits });
         }
-        let (order, since) = (self.job.order(&aliases, workspace.home.as_deref())?, Instant::now());
+        let home = workspace.home.as_ref().map(|home| ("HOME", home.to_string_lossy().into_owned()));
+        let (order, since) = (self.job.order(&aliases, home.as_slice())?, Instant::now());
         let (to_proxy, connections) = mpsc::channel(proxy::BACKLOG);
         let (streams, shortfalls) = sandbox.hand_over(workspace, &limits, Tenure::Run, to_proxy, &order).await?;
         Ok(Running { sandbox, streams, connections, shortfalls, aliases, since })
@@ -226,7 +228,8 @@ impl Run<'_> {
             since,
         } = running;
         let allowance = self.job.allowance;
-        let mut pump = Pump::new([stdout, stderr], allowance.spill_bytes, &aliases, &self.notes);
+        let pipes = [stdout, stderr];
+        let mut pump = Pump::new(&pipes, allowance.spill_bytes, &aliases, &self.notes);
         let own_end = async {
             match report::read(channel, allowance.result_bytes).await {
                 Ok(report) => End::Reported(report),

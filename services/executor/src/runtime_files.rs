@@ -11,8 +11,9 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{OnPath, Result};
 
-static PACKAGES: [(&str, Dir<'_>); 3] = [
+static PACKAGES: [(&str, Dir<'_>); 4] = [
     ("coilpen_runtime", include_dir!("$CARGO_MANIFEST_DIR/runtime/coilpen_runtime")),
+    ("coilpen_session", include_dir!("$CARGO_MANIFEST_DIR/runtime/coilpen_session")),
     ("genesis", include_dir!("$CARGO_MANIFEST_DIR/runtime/genesis")),
     ("genesis_sdk", include_dir!("$CARGO_MANIFEST_DIR/runtime/genesis_sdk")),
 ];

@@ -10,6 +10,7 @@ use coilpen_proto::{
     },
     status::{internal_reason as reason, with_reason},
 };
+use coilpen_sandbox::Tenure;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tonic::{Code, Request, Response, Status};
 
@@ -18,7 +19,7 @@ use crate::{
     events::{Acked, Events},
     job::Job,
     registry::{Admission, Lookup, Stop},
-    run,
+    run, sessions,
 };
 
 pub(crate) struct Service(pub Arc<Shared>);
@@ -62,7 +63,7 @@ impl ExecutorService for Service {
     }
 
     async fn warm(&self, request: Request<WarmRequest>) -> Result<Response<WarmResponse>, Status> {
-        let family = self.0.zygotes.family(&request.get_ref().build_digest, "").await.map_err(fault)?;
+        let family = self.0.zygotes.family(&request.get_ref().build_digest, "", Tenure::Run).await.map_err(fault)?;
         family.warm().await.map_err(fault)?;
         Ok(Response::new(WarmResponse {}))
     }
@@ -71,6 +72,7 @@ impl ExecutorService for Service {
         self.require_boot(&request.get_ref().boot_id).await?;
         let job = Job::try_from(request.into_inner())?;
         match self.0.registry.admit(&job.id) {
+            Admission::New(execution) if job.cell.is_some() => sessions::enqueue(&self.0, job, execution),
             Admission::New(execution) => drop(self.0.tasks.spawn(run::run(self.0.clone(), job, execution))),
             Admission::Repeated => {}
             Admission::Closed => {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use coilpen_sandbox::Sandbox;
+use coilpen_sandbox::{Footprint, Sandbox};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Ordinary code should meet `RLIMIT_DATA` first, since a `MemoryError` has a traceback and a kill has none.
-const MEMORY_MARGIN_BYTES: u64 = 32 << 20;
+pub(crate) const MEMORY_MARGIN_BYTES: u64 = 32 << 20;
 const DISK_LOOK_EVERY: Duration = Duration::from_millis(50);
 /// Measuring a large workspace takes no more than one part in this many of the time.
 const DISK_DUTY: u32 = 10;
@@ -29,7 +29,7 @@ pub(crate) enum Breach {
 pub(crate) async fn breach(sandbox: &Sandbox, memory_bytes: u64, share: &Share<'_>, meter: &Arc<Meter>) -> Breach {
     tokio::select! {
         breach = memory(sandbox, memory_bytes, share) => breach,
-        full = disk(sandbox, meter) => Breach::Disk(full),
+        full = disk(|| sandbox.footprint(), meter) => Breach::Disk(full),
     }
 }
 
@@ -46,11 +46,11 @@ async fn memory(sandbox: &Sandbox, limit: u64, share: &Share<'_>) -> Breach {
     }
 }
 
-async fn disk(sandbox: &Sandbox, meter: &Arc<Meter>) -> Full {
+pub(crate) async fn disk(footprint: impl Fn() -> Footprint, meter: &Arc<Meter>) -> Full {
     let mut pause = DISK_LOOK_EVERY;
     loop {
         sleep(pause).await;
-        let (began, meter, footprint) = (Instant::now(), meter.clone(), sandbox.footprint());
+        let (began, meter, footprint) = (Instant::now(), meter.clone(), footprint());
         if let Ok(Some(full)) = tokio::task::spawn_blocking(move || meter.check(&footprint)).await {
             return full;
         }

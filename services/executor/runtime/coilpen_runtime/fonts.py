@@ -15,7 +15,8 @@ def _is_font_list(name: str) -> bool:
 
 
 def _cache_folder() -> str:
-    return os.path.join(os.environ.get("HOME", "/"), ".cache", "matplotlib")
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.environ.get("HOME", "/"), ".cache")
+    return os.path.join(caches, "matplotlib")
 
 
 class _Seeder:

@@ -15,6 +15,7 @@ from os import _exit, write
 from struct import Struct
 from typing import Any, NamedTuple, NoReturn
 
+import coilpen_session
 import genesis
 
 from . import channel, kernel, preload, randomness, run
@@ -55,6 +56,8 @@ def live(
         job = _move_in(loads(channel.receive_exactly(executor, *_JOB_HEADER.unpack(header))))
         descriptor = executor.detach()
         write(descriptor, _STARTED)
+        if job is None:
+            coilpen_session.serve(descriptor)
 
         report = run.run(job, lambda: write(descriptor, _CODE_BEGINS))
         exit_code = int(report.summary["exit_code"])  # type: ignore[call-overload]
@@ -75,7 +78,8 @@ def rehearse() -> None:
         job = {"code": code, "variables_json": "", "return_var": "", "libraries": [], "all_variables": False}
         job.update(preloaded_names=[], result_bytes=0)
         order = {"job": job, "environment": {"HOME": os.environ["HOME"]}, "folder": "/", "aliases": []}
-        run.rehearse(_move_in(loads(dumps(order).encode())).code)
+        _move_in(loads(dumps(order).encode()))
+        run.rehearse(code)
     _framed(run.Report({"ending": "completed", "exit_code": 0, "skipped": [], "non_finite": False}, b"", b""))
 
 
@@ -94,8 +98,8 @@ def _confine(ends: Ends, namespaces: list[int], zygotes_own: list[int]) -> socke
     return executor
 
 
-def _move_in(order: dict[str, Any]) -> run.Job:
-    """Settle into the workspace, and return the job."""
+def _move_in(order: dict[str, Any]) -> run.Job | None:
+    """Settle into the workspace, and return the job. A session has none."""
     for name, value in order["environment"].items():
         os.environ[name] = value
     os.chdir(order["folder"])
@@ -105,7 +109,7 @@ def _move_in(order: dict[str, Any]) -> run.Job:
     if tempfile is not None:
         # It remembers the first temporary folder that it found, which was the zygote's.
         vars(tempfile)["tempdir"] = None
-    return run.Job(**order["job"])
+    return run.Job(**order["job"]) if order["job"] else None
 
 
 def _framed(report: run.Report) -> tuple[bytes, bytes, bytes]:

@@ -14,6 +14,8 @@ import sys
 from _socket import socket
 from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
 
+import coilpen_session
+
 from . import channel, fonts, interception, kernel, preload, renames, sandbox, semaphores
 from .descriptors import disarm_beyond
 
@@ -23,8 +25,11 @@ _SIGNAL_INFO_BYTES = 128
 _UNKNOWN = "--unknown"
 
 
-def main(site_packages: str, caches: str, modules: list[str]) -> None:
-    """Serve until the executor closes the control socket. The modules after "--unknown" are watched as they load."""
+def main(site_packages: str, caches: str, layer: str, modules: list[str]) -> None:
+    """Serve until the executor closes the control socket. The modules after "--unknown" are watched as they load.
+
+    With a `layer` of packages beneath the environment, its sandboxes are sessions.
+    """
     kernel.set_name(b"coilpen-zygote")
     control = socket(fileno=_CONTROL_DESCRIPTOR)
     os.set_inheritable(_CONTROL_DESCRIPTOR, False)
@@ -43,6 +48,9 @@ def main(site_packages: str, caches: str, modules: list[str]) -> None:
     problems = preload.load(modules[:split])
     unfit = preload.load_unknown(modules[split + 1 :])
     sandbox.rehearse()
+    if layer:
+        sys.path.append(layer)
+        coilpen_session.prepare()
     disarm_beyond(_CONTROL_DESCRIPTOR)
     gc.collect()
     gc.freeze()

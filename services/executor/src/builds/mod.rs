@@ -11,7 +11,7 @@ use std::{
 
 use coilpen_proto::{
     Link,
-    internal::{self, GetBuildRequest, build_service_client::BuildServiceClient},
+    internal::{self, EnsureOwnBuildRequest, GetBuildRequest, build_service_client::BuildServiceClient},
 };
 use tokio::sync::OnceCell;
 
@@ -19,6 +19,8 @@ use crate::{
     error::{Error, Result, blocking},
     interpreter::Interpreter,
 };
+
+const LAYER: &str = include_str!("../../runtime/layer.txt");
 
 type Slot = Arc<OnceCell<Arc<Build>>>;
 
@@ -53,6 +55,17 @@ impl Builds {
         }
         let slot = self.open().entry(digest.into()).or_default().clone();
         slot.get_or_try_init(|| self.load(digest)).await.cloned()
+    }
+
+    /// The packages that sessions have beneath this build. The first call for an interpreter has them installed.
+    pub async fn layer_beneath(&self, build: &Build) -> Result<Arc<Build>> {
+        let request = EnsureOwnBuildRequest {
+            description: "the runtime layer of sessions".into(),
+            requirements: LAYER.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect(),
+            python_version: build.described.python_version.clone(),
+        };
+        let layer = self.env_manager.clone().ensure_own_build(request).await?.into_inner().build;
+        self.get(&layer.unwrap_or_default().digest).await
     }
 
     async fn load(&self, digest: &str) -> Result<Arc<Build>> {

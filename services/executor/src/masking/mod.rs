@@ -62,6 +62,18 @@ impl Masker {
                 [&mut progress.message, &mut progress.step].into_iter().for_each(mask);
                 mask_json(values, &mut progress.data_json);
             }
+            Kind::Display(display) => {
+                mask(&mut display.display_id);
+                mask_json(values, &mut display.metadata_json);
+                // A picture's bytes are left alone, as they could not be changed without breaking it.
+                for part in &mut display.parts {
+                    let Ok(mut text) = String::from_utf8(part.data.to_vec()) else { continue };
+                    if part.mime_type.ends_with("json") { mask_json(values, &mut text) } else { mask(&mut text) }
+                    part.data = text.into();
+                    mask(&mut part.mime_type);
+                }
+            }
+            Kind::ClearOutput(_) => {}
             Kind::Destination(place) => {
                 [&mut place.host, &mut place.reason, &mut place.address].into_iter().for_each(mask);
             }
@@ -81,6 +93,7 @@ fn mask_outcome(values: &Values, finished: &mut Finished) {
         violation,
         guard_violations,
         changed_files,
+        cell,
         end_time: _,
         status: _,
         exit_code: _,
@@ -99,6 +112,7 @@ fn mask_outcome(values: &Values, finished: &mut Finished) {
     for guidance in violation.iter_mut().chain(guard_violations) {
         texts.extend([&mut guidance.matched_code, &mut guidance.reason].into_iter().chain(&mut guidance.next_steps));
     }
+    texts.extend(cell.iter_mut().flat_map(|cell| &mut cell.variables).flat_map(|it| [&mut it.name, &mut it.r#type]));
     for file in changed_files {
         texts.push(&mut file.display_path);
         texts.extend(file.location.iter_mut().flat_map(|location| [&mut location.repo_id, &mut location.path]));

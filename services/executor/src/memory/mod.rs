@@ -35,6 +35,8 @@ struct State {
     /// The one that was told to go, until it has.
     victim: Option<String>,
     available: Option<(u64, Instant)>,
+    /// What has been promised to sessions that have a checkpoint.
+    reserved: u64,
 }
 
 pub(crate) struct Memory {
@@ -48,6 +50,18 @@ pub(crate) struct Memory {
 pub(crate) struct Share<'a> {
     memory: &'a Memory,
     execution: &'a str,
+}
+
+/// Memory that no new run may count on, until this is dropped.
+pub(crate) struct Reservation<'a> {
+    memory: &'a Memory,
+    bytes: u64,
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.memory.state().reserved -= self.bytes;
+    }
 }
 
 impl Memory {
@@ -73,11 +87,24 @@ impl Memory {
         let held: u64 = state.held.values().sum();
         if available < self.reserve_bytes || held > self.budget_bytes {
             Pressure::Critical
-        } else if available < self.reserve_bytes / 2 * 3 || held > self.budget_bytes / 8 * 7 {
+        } else if available.saturating_sub(state.reserved) < self.reserve_bytes / 2 * 3
+            || held.saturating_add(state.reserved) > self.budget_bytes / 8 * 7
+        {
             Pressure::Short
         } else {
             Pressure::Easy
         }
+    }
+
+    /// `None` if that would leave memory short.
+    pub fn reserve(&self, bytes: u64) -> Option<Reservation<'_>> {
+        let mut state = self.state();
+        state.reserved = state.reserved.checked_add(bytes)?;
+        if self.pressure(&mut state) == Pressure::Easy {
+            return Some(Reservation { memory: self, bytes });
+        }
+        state.reserved -= bytes;
+        None
     }
 
     /// Waits while memory is short. `None` if it stays so.
@@ -154,6 +181,15 @@ mod tests {
             drop(first);
         };
         assert!(tokio::join!(memory.admit("third"), release).0.is_some());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn what_is_reserved_cannot_be_promised_again_until_it_is_given_back() {
+        let memory = with_budget(800 * MIB);
+        let first = memory.reserve(400 * MIB).unwrap();
+        assert!(memory.reserve(400 * MIB).is_none());
+        drop(first);
+        assert!(memory.reserve(400 * MIB).is_some());
     }
 
     #[tokio::test(start_paused = true)]

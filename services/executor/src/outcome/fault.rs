@@ -25,7 +25,7 @@ pub(super) struct Fault {
 
 impl Fault {
     /// A fault that cut the code short.
-    fn new(status: Status, cause: Cause, class: &str, message: impl Into<String>) -> Self {
+    pub fn new(status: Status, cause: Cause, class: &str, message: impl Into<String>) -> Self {
         let (stage, outcome) = (Stage::Run.into(), Outcome::Interrupted.into());
         Self {
             status,
@@ -34,7 +34,7 @@ impl Fault {
         }
     }
 
-    fn at(mut self, stage: Stage, outcome: Outcome) -> Self {
+    pub fn at(mut self, stage: Stage, outcome: Outcome) -> Self {
         self.failure.set_stage(stage);
         self.failure.set_outcome(outcome);
         self
@@ -46,7 +46,7 @@ impl Fault {
         self
     }
 
-    fn advise(mut self, step: impl Into<String>) -> Self {
+    pub fn advise(mut self, step: impl Into<String>) -> Self {
         self.failure.next_steps.push(step.into());
         self
     }
@@ -202,6 +202,11 @@ pub(super) fn stopped(why: Stop) -> Fault {
         }
         Stop::Draining => lost("the executor was shut down before the execution could finish"),
         Stop::Abandoned => lost("the execution was recorded, and never reached the executor").advise("Send it again."),
+        Stop::Restarted => Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the session was restarted"),
+        Stop::Deleted => Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the session was deleted"),
+        Stop::Expired => {
+            Fault::new(Status::ResourceLimit, Cause::SandboxGone, "TimeoutError", "the sandbox reached its max_lifetime")
+        }
     }
 }
 

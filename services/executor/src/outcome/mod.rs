@@ -1,6 +1,7 @@
 //! Says what became of a run: its status, its cause and what to try next. Nothing here touches a process.
 
 mod advice;
+pub(crate) mod cell;
 mod fault;
 mod guards;
 mod metrics;

@@ -48,6 +48,10 @@ struct State {
 pub(crate) struct Family {
     site: Arc<Site>,
     build: Arc<Build>,
+    /// Held so that it is not collected. A family that has one serves sessions.
+    _layer: Option<Arc<Build>>,
+    /// What a session's zygote loads, since nobody knows what its cells will import.
+    for_sessions: Modules,
     layout: Layout,
     state: Mutex<State>,
     /// A gateway has asked for it to be warm, so it is never evicted.
@@ -56,7 +60,7 @@ pub(crate) struct Family {
 
 impl Family {
     /// With no `tenant`, it serves all. It starts nothing, and it blocks.
-    pub(super) fn new(site: Arc<Site>, build: Arc<Build>, tenant: Option<&str>) -> Result<Self> {
+    pub(super) fn new(site: Arc<Site>, build: Arc<Build>, layer: Option<Arc<Build>>, tenant: Option<&str>) -> Result<Self> {
         let site_packages = build.folder.join("site-packages");
         let plan = if tenant.is_none() {
             Plan::Fixed(Profile::ALL.map(|profile| profile.modules(&site_packages).into_iter().collect()))
@@ -66,7 +70,12 @@ impl Family {
             Plan::Learned(Lessons::new(names.collect()))
         };
         let state = Mutex::new(State { plan, pools: Vec::new(), last_used: Instant::now() });
-        Ok(Self { layout: site.layout(&build, tenant)?, site, build, state, pinned: AtomicBool::new(false) })
+        let for_sessions = match (&layer, site.config.preload) {
+            (Some(_), Preload::Libraries) => Profile::Full.modules(&site_packages).into_iter().collect(),
+            _ => Modules::new(),
+        };
+        let layout = site.layout(&build, layer.as_deref(), tenant)?;
+        Ok(Self { layout, site, build, _layer: layer, for_sessions, state, pinned: AtomicBool::new(false) })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -153,6 +162,16 @@ impl Family {
             }
         }
         self.light()
+    }
+
+    /// The pool to take a session's sandbox from. A session lasts, so it is worth waiting for a loaded zygote.
+    pub async fn pool_for_session(&self) -> Arc<Pool> {
+        let loaded = {
+            let mut state = self.state();
+            state.last_used = Instant::now();
+            self.pool_with(&mut state, &self.for_sessions)
+        };
+        if loaded.zygote().await.is_ok() { loaded } else { self.light() }
     }
 
     fn make_room_and_start(&self, state: &mut State, wanted: &Modules) {

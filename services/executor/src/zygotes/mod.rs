@@ -17,6 +17,7 @@ use std::{
     time::Duration,
 };
 
+use coilpen_sandbox::Tenure;
 pub(crate) use family::Family;
 pub(crate) use site::Site;
 use tokio::time::{Instant, timeout};
@@ -31,8 +32,8 @@ const IDLE_FOR: Duration = Duration::from_secs(600);
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
-/// A build's digest, and the one tenant that is served, if there is only one.
-type Key = (String, Option<String>);
+/// A build's digest, the one tenant that is served if there is only one, and whether its sandboxes are sessions.
+type Key = (String, Option<String>, bool);
 
 pub(crate) struct Zygotes {
     site: Arc<Site>,
@@ -55,17 +56,21 @@ impl Zygotes {
     }
 
     /// The zygotes that serve this tenant with this build.
-    pub async fn family(&self, digest: &str, tenant: &str) -> Result<Arc<Family>> {
+    pub async fn family(&self, digest: &str, tenant: &str, tenure: Tenure) -> Result<Arc<Family>> {
         let build = self.builds.get(digest).await?;
         if ![tenant, ""].contains(&build.described.tenant_id.as_str()) {
             return Err(Error::Other("that build is another tenant's".into()));
         }
-        let key = (digest.to_owned(), (!build.described.operators_own).then(|| tenant.to_owned()));
+        let key = (digest.to_owned(), (!build.described.operators_own).then(|| tenant.to_owned()), tenure == Tenure::Session);
         if let Some(family) = self.families().get(&key) {
             return Ok(family.clone());
         }
+        let layer = match tenure {
+            Tenure::Run => None,
+            Tenure::Session => Some(self.builds.layer_beneath(&build).await?),
+        };
         let (site, tenant) = (self.site.clone(), key.1.clone());
-        let family = blocking(move || Family::new(site, build, tenant.as_deref())).await?;
+        let family = blocking(move || Family::new(site, build, layer, tenant.as_deref())).await?;
         Ok(self.families().entry(key).or_insert_with(|| Arc::new(family)).clone())
     }
 

@@ -37,3 +37,9 @@ pub(crate) fn of_zygote(home: &Path, site_packages: &Path) -> Vec<(String, Strin
     let paths = paths.map(|(name, path)| (name.into(), path.to_string_lossy().into_owned()));
     FIXED.iter().map(|&(name, value)| (name.into(), value.into())).chain(paths).collect()
 }
+
+/// Lets the programs that a session starts find its interpreter and its packages.
+pub(crate) fn for_programs(programs: &Path, packages: [&Path; 3]) -> [(String, String); 2] {
+    let path = format!("{}:/usr/bin:/bin", programs.display());
+    [("PATH".into(), path), ("PYTHONPATH".into(), packages.map(Path::to_string_lossy).join(":"))]
+}
