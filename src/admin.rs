@@ -60,6 +60,12 @@ pub trait Action: Args {
     /// Whether, with no server, it needs all the services and not just the store.
     const NEEDS_BUILDS: bool = false;
 
+    /// Whether it waits for `default` to be built, once all the services are started.
+    const NEEDS_DEFAULT: bool = true;
+
+    /// Whether it writes standard output itself, so that its answer is not printed.
+    const WRITES_OUTPUT: bool = false;
+
     /// Reads and checks its input, before anything is started.
     fn prepare(&mut self) -> anyhow::Result<()> {
         Ok(())
@@ -86,10 +92,14 @@ pub struct Call<A: Action> {
 }
 
 fn hide_unused<A: Action>(arg: Arg) -> Arg {
-    if !A::NEEDS_BUILDS && UNUSED.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }
+    let id = arg.get_id().as_str();
+    if !A::NEEDS_BUILDS && UNUSED.contains(&id) || A::WRITES_OUTPUT && id == "json" { arg.hide(true) } else { arg }
 }
 
 pub fn main<A: Action>(mut call: Call<A>) -> ExitCode {
+    if A::WRITES_OUTPUT && call.json {
+        return fail(&anyhow::anyhow!("this command prints bytes as they are, so it has no --json"), EXIT_USAGE);
+    }
     if let Err(error) = call.action.prepare() {
         return fail(&error, EXIT_USAGE);
     }
@@ -99,6 +109,9 @@ pub fn main<A: Action>(mut call: Call<A>) -> ExitCode {
             None if A::NEEDS_BUILDS => perform_with_services(call.action, &call.client, call.services).await?,
             None => perform_embedded(call.action, &call.client, call.services).await?,
         };
+        if A::WRITES_OUTPUT {
+            return Ok(());
+        }
         let text = if call.json { serde_json::to_string(&answer)? } else { A::show(&answer) };
         writeln!(io::stdout(), "{text}").context("cannot write the output")
     });
@@ -113,7 +126,9 @@ async fn perform_with_services<A: Action>(
     let mut signals = StopSignals::catch()?;
     let server = embedded::Server::start(local).await?;
     let work = async {
-        server.get_ready().await?;
+        if A::NEEDS_DEFAULT {
+            server.get_ready().await?;
+        }
         action.perform(&server.client(client)?).await
     };
     let outcome = tokio::select! {
