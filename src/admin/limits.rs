@@ -3,11 +3,16 @@
 use std::str::FromStr;
 
 use bytesize::ByteSize;
-use coilpen_proto::{time, v1::TenantPolicy};
+use coilpen_proto::{
+    time,
+    v1::{HostList, TenantPolicy},
+};
 
 use crate::settings::duration;
 
 const UNITS: [(&str, i64); 4] = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+/// Stands for an empty list of hosts, since an assignment with no value unsets the list.
+const NO_HOSTS: &str = "none";
 
 /// Reaches one field of a policy, and says what sort of value it takes.
 #[derive(Clone, Copy)]
@@ -16,6 +21,7 @@ enum Field {
     Size(fn(&mut TenantPolicy) -> &mut Option<i64>),
     Count(fn(&mut TenantPolicy) -> &mut Option<i64>),
     List(fn(&mut TenantPolicy) -> &mut Vec<String>),
+    Hosts(fn(&mut TenantPolicy) -> &mut Option<HostList>),
     Switch(fn(&mut TenantPolicy) -> &mut Option<bool>),
 }
 
@@ -38,6 +44,8 @@ const FIELDS: &[(&str, Field)] = fields! {
     max_queued: Count,
     executions_per_minute: Count,
     private_addresses: List,
+    allowed_hosts: Hosts,
+    denied_hosts: List,
     allow_unsafe_mode: Switch,
     disabled_rules: List,
 };
@@ -59,13 +67,16 @@ impl FromStr for Assignment {
         let unknown = || format!("the limits are {}", Vec::from_iter(FIELDS.iter().map(|(name, _)| *name)).join(", "));
         let &(name, field) = FIELDS.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
         let mut holder = TenantPolicy::default();
+        let entries = || value.split(',').map(|entry| entry.trim().to_owned()).collect();
         match field {
             _ if value.is_empty() => {}
             Field::Duration(of) => *of(&mut holder) = Some(duration::parse(value)?.into()),
             Field::Size(of) => *of(&mut holder) = Some(size(value).ok_or("expected a size such as 4096 or 512MiB")?),
             Field::Count(of) => *of(&mut holder) = Some(value.parse().map_err(|_| "expected a whole number")?),
             Field::Switch(of) => *of(&mut holder) = Some(value.parse().map_err(|_| "expected true or false")?),
-            Field::List(of) => *of(&mut holder) = value.split(',').map(|entry| entry.trim().to_owned()).collect(),
+            Field::List(of) => *of(&mut holder) = entries(),
+            Field::Hosts(of) if value == NO_HOSTS => *of(&mut holder) = Some(HostList::default()),
+            Field::Hosts(of) => *of(&mut holder) = Some(HostList { patterns: entries() }),
         }
         Ok(Self { name, field, holder })
     }
@@ -83,6 +94,7 @@ pub fn gather(assignments: Vec<Assignment>) -> (TenantPolicy, Vec<String>) {
             Field::Duration(of) => *of(&mut policy) = *of(&mut holder),
             Field::Size(of) | Field::Count(of) => *of(&mut policy) = *of(&mut holder),
             Field::Switch(of) => *of(&mut policy) = *of(&mut holder),
+            Field::Hosts(of) => *of(&mut policy) = of(&mut holder).take(),
             Field::List(of) => std::mem::swap(of(&mut policy), of(&mut holder)),
         }
         names.push(name.to_owned());
@@ -108,6 +120,9 @@ fn show(field: Field, mut policy: TenantPolicy) -> Option<String> {
         }),
         Field::Count(of) => of(&mut policy).map(|count| count.to_string()),
         Field::Switch(of) => of(&mut policy).map(|on| on.to_string()),
+        Field::Hosts(of) => of(&mut policy)
+            .take()
+            .map(|HostList { patterns }| if patterns.is_empty() { NO_HOSTS.to_owned() } else { patterns.join(",") }),
         Field::List(of) => Some(of(&mut policy).join(",")).filter(|list| !list.is_empty()),
     }
 }
@@ -118,8 +133,15 @@ mod tests {
 
     #[test]
     fn a_value_is_shown_as_it_can_be_written() {
-        for text in ["max_timeout=1.5s", "memory_bytes=1536MiB", "disk_bytes=1025", "tasks=8", "private_addresses=a,b"]
-        {
+        for text in [
+            "max_timeout=1.5s",
+            "memory_bytes=1536MiB",
+            "disk_bytes=1025",
+            "tasks=8",
+            "private_addresses=a,b",
+            "allowed_hosts=*.a,b",
+            "allowed_hosts=none",
+        ] {
             let Assignment { name, field, holder } = text.parse().unwrap();
             assert_eq!(format!("{name}={}", show(field, holder).unwrap()), text);
         }

@@ -108,7 +108,8 @@ impl Action for List {
 pub struct Grant {
     /// The tenant
     name: String,
-    /// As in memory_bytes=2GiB. With no value, a limit goes back to the standard one
+    /// As in memory_bytes=2GiB, allowed_hosts=example.com,*.example.com or allowed_hosts=none. With no value, a limit
+    /// goes back to the standard one
     #[arg(value_name = "LIMIT=VALUE", required = true)]
     limits: Vec<Assignment>,
 }
@@ -132,7 +133,7 @@ impl Action for Grant {
 pub struct Limit {
     /// The tenant
     name: String,
-    /// As in memory_bytes=256MiB. With no value, a limit goes back to what is granted
+    /// As in memory_bytes=256MiB or denied_hosts=*.example.com. With no value, a limit goes back to what is granted
     #[arg(value_name = "LIMIT=VALUE", required = true)]
     limits: Vec<Assignment>,
 }

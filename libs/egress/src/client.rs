@@ -1,6 +1,6 @@
 //! HTTP/1.1 over a route.
 
-use std::{error::Error, io};
+use std::{error::Error, io, sync::Arc};
 
 use http::{
     HeaderValue, Request, Response, StatusCode, Version,
@@ -15,8 +15,13 @@ use tokio::{
     io::{AsyncRead, AsyncWrite},
     task::JoinSet,
 };
+use tokio_rustls::rustls::ClientConfig;
 
-use crate::{Host, Route, Upstream, secure, upstream::declined};
+use crate::{
+    Host, Route, Upstream,
+    tls::{secure_with, tls_config},
+    upstream::declined,
+};
 
 /// It bounds a response's head, and what is read ahead of the caller.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -49,8 +54,13 @@ where
 
     /// Connects for `https` URLs.
     pub async fn secure(route: &Route) -> io::Result<Self> {
+        Self::secure_with(tls_config().await?, route).await
+    }
+
+    /// The same, trusting other authorities than the system's.
+    pub async fn secure_with(tls: Arc<ClientConfig>, route: &Route) -> io::Result<Self> {
         let stream = route.connect().await?;
-        Self::over(route.in_time(secure(stream, &route.host)).await?, route, ":443").await
+        Self::over(route.in_time(secure_with(tls, stream, &route.host)).await?, route, ":443").await
     }
 
     async fn over(

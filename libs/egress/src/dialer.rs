@@ -72,18 +72,26 @@ impl Judgement {
 
 /// Applies the operator's settings and a tenant's rules. Clones are cheap.
 #[derive(Clone, Debug)]
-pub struct Dialer(Arc<Config>);
+pub struct Dialer {
+    config: Arc<Config>,
+    has_other_proxy: bool,
+}
 
 impl Dialer {
     /// It reads nothing and connects to nothing.
     pub fn new(config: &Config) -> Self {
-        Self(Arc::new(config.clone()))
+        Self { config: Arc::new(config.clone()), has_other_proxy: false }
+    }
+
+    /// For a caller that may hand names to a proxy of its own. They are judged as for an upstream that resolves them.
+    pub fn behind_other_proxy(self) -> Self {
+        Self { has_other_proxy: true, ..self }
     }
 
     /// `host` is in any spelling that a URL allows. A name is looked up only if the lists allow it.
     pub async fn judge(&self, rules: &NetworkRules, purpose: Purpose, host: &str, port: u16) -> Judgement {
         let route = match host.parse() {
-            Ok(host) => self.route(Check { config: &self.0, rules, purpose, host: &host, port }).await,
+            Ok(host) => self.route(Check { config: &self.config, rules, purpose, host: &host, port }).await,
             Err(problem) => Err(Rule::InvalidHost.because(format!("{problem}."))),
         };
         Judgement::of(purpose, host, port, route)
@@ -93,8 +101,9 @@ impl Dialer {
         let Check { host, port, .. } = check;
         check.before_lookup()?;
         let found = resolve(host).await;
-        let upstream = self.0.upstream.as_ref().filter(|it| !it.is_bypassed(host, found.as_deref().unwrap_or(&[])));
-        let addresses = match (found, upstream.is_some_and(|upstream| upstream.resolves_names)) {
+        let upstream =
+            self.config.upstream.as_ref().filter(|it| !it.is_bypassed(host, found.as_deref().unwrap_or(&[])));
+        let addresses = match (found, upstream.map_or(self.has_other_proxy, |upstream| upstream.resolves_names)) {
             // The upstream proxy may pick any of them.
             (Ok(found), true) => found.into_iter().map(|it| check.check_address(it)).collect::<Result<_, _>>()?,
             (Err(_), true) => check.check_port().map(|()| Vec::new())?,

@@ -28,6 +28,17 @@ impl Pattern {
         }
     }
 
+    /// Whether it matches everything that `other` does. Two patterns either nest or have nothing in common.
+    pub fn includes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Block(own), Self::Block(other)) => own.contains(other),
+            (Self::Subdomains(_), Self::Name(name) | Self::Subdomains(name)) => {
+                self == other || self.matches(&Host::Name(name.clone()))
+            }
+            _ => self == other,
+        }
+    }
+
     pub(crate) fn covers(&self, address: IpAddr) -> bool {
         matches!(self, Self::Block(block) if block.contains(&address) || block.contains(&unwrapped(address)))
     }

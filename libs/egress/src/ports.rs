@@ -7,6 +7,11 @@ use std::{fmt, ops::RangeInclusive, str::FromStr};
 pub struct Ports(Vec<RangeInclusive<u16>>);
 
 impl Ports {
+    /// That one alone.
+    pub fn only(port: u16) -> Self {
+        Self(vec![port..=port])
+    }
+
     pub(crate) fn contains(&self, port: u16) -> bool {
         self.0.iter().any(|range| range.contains(&port))
     }

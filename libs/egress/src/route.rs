@@ -31,6 +31,12 @@ impl Route {
         &self.host
     }
 
+    /// For a client that makes its own connections, the only addresses that it may dial. It is `None` if the way leads
+    /// through the upstream proxy.
+    pub fn direct_addresses(&self) -> Option<Vec<SocketAddr>> {
+        self.upstream.is_none().then(|| self.addresses.iter().map(|&it| SocketAddr::new(it, self.port)).collect())
+    }
+
     /// Connects to one of the approved addresses, through the upstream proxy if there is one.
     pub async fn connect(&self) -> io::Result<TcpStream> {
         self.in_time(async {

@@ -31,6 +31,14 @@ pub async fn tls_config() -> io::Result<Arc<ClientConfig>> {
 
 /// Shakes hands with `host`, and verifies its certificate. A timeout is the caller's to add.
 pub async fn secure(stream: TcpStream, host: &Host) -> io::Result<TlsStream<TcpStream>> {
+    secure_with(tls_config().await?, stream, host).await
+}
+
+pub(crate) async fn secure_with(
+    tls: Arc<ClientConfig>,
+    stream: TcpStream,
+    host: &Host,
+) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(host.to_string()).map_err(io::Error::other)?;
-    TlsConnector::from(tls_config().await?).connect(name, stream).await
+    TlsConnector::from(tls).connect(name, stream).await
 }

@@ -2,7 +2,7 @@
 //!
 //! A call has passed the check of its scope before it comes here. What is left to decide is whose things it may touch.
 
-mod addresses;
+mod hosts;
 mod limits;
 mod patch;
 mod policies;

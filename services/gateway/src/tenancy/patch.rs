@@ -1,16 +1,18 @@
 //! A change to one of a tenant's policies.
 
-use coilpen_proto::v1::TenantPolicy;
+use coilpen_proto::v1::{HostList, TenantPolicy};
 use coilpen_store::PolicyLayer;
 
 use super::{
-    Policies, addresses,
+    Policies, hosts,
     limits::{DEFAULT_TIMEOUT, LIMITS, Limit},
     rules,
 };
 use crate::error::{CallError, Field};
 
 const PRIVATE_ADDRESSES: &str = "private_addresses";
+const ALLOWED_HOSTS: &str = "allowed_hosts";
+const DENIED_HOSTS: &str = "denied_hosts";
 const ALLOW_UNSAFE_MODE: &str = "allow_unsafe_mode";
 const DISABLED_RULES: &str = "disabled_rules";
 
@@ -20,6 +22,8 @@ pub(crate) struct Patch {
     /// `None` unsets a limit.
     limits: Vec<(&'static Limit, Option<i64>)>,
     private_addresses: Option<Vec<String>>,
+    allowed_hosts: Option<Option<HostList>>,
+    denied_hosts: Option<Vec<String>>,
     allow_unsafe_mode: Option<Option<bool>>,
     disabled_rules: Option<Vec<String>>,
 }
@@ -32,7 +36,7 @@ impl Patch {
     ) -> Result<Self, CallError> {
         let (values, mask) = (values.unwrap_or_default(), mask.unwrap_or_default());
         let is_field = |path: &str| {
-            [PRIVATE_ADDRESSES, ALLOW_UNSAFE_MODE, DISABLED_RULES].contains(&path)
+            [PRIVATE_ADDRESSES, ALLOWED_HOSTS, DENIED_HOSTS, ALLOW_UNSAFE_MODE, DISABLED_RULES].contains(&path)
                 || LIMITS.iter().any(|limit| limit.name == path)
         };
         if let Some(path) = mask.iter().find(|path| !is_field(path)) {
@@ -49,11 +53,19 @@ impl Patch {
             (true, PolicyLayer::Own) => {
                 return Err(CallError::NotGranted("only the operator's grant can allow private addresses".into()));
             }
-            (true, PolicyLayer::Granted) => Some(
-                addresses::normalise(&values.private_addresses)
-                    .map_err(|problem| Field::Policy(PRIVATE_ADDRESSES).invalid(problem))?,
-            ),
+            (true, PolicyLayer::Granted) => {
+                Some(hosts::normalise(PRIVATE_ADDRESSES, &values.private_addresses, hosts::MOST_PRIVATE)?)
+            }
         };
+        let allowed = |list: &HostList| {
+            hosts::normalise(ALLOWED_HOSTS, &list.patterns, hosts::MOST).map(|patterns| HostList { patterns })
+        };
+        let allowed_hosts = applies(ALLOWED_HOSTS, values.allowed_hosts.is_some())
+            .then(|| values.allowed_hosts.as_ref().map(allowed).transpose())
+            .transpose()?;
+        let denied_hosts = applies(DENIED_HOSTS, !values.denied_hosts.is_empty())
+            .then(|| hosts::normalise(DENIED_HOSTS, &values.denied_hosts, hosts::MOST))
+            .transpose()?;
         let allow_unsafe_mode =
             applies(ALLOW_UNSAFE_MODE, values.allow_unsafe_mode.is_some()).then_some(values.allow_unsafe_mode);
         let disabled_rules = applies(DISABLED_RULES, !values.disabled_rules.is_empty())
@@ -65,16 +77,27 @@ impl Patch {
         if layer == PolicyLayer::Own && (allow_unsafe_mode.is_some() || disabled_rules.is_some()) {
             return Err(CallError::NotGranted("only the operator's grant can turn rules off".into()));
         }
-        Ok(Self { layer, limits, private_addresses, allow_unsafe_mode, disabled_rules })
+        Ok(Self { layer, limits, private_addresses, allowed_hosts, denied_hosts, allow_unsafe_mode, disabled_rules })
     }
 
     pub(super) fn apply(&self, mut policies: Policies) -> Result<Policies, CallError> {
+        if let (PolicyLayer::Own, Some(Some(own)), Some(granted)) =
+            (self.layer, &self.allowed_hosts, &policies.granted.allowed_hosts)
+        {
+            hosts::check_within(own, granted)?;
+        }
         let policy = policies.layer(self.layer);
         for &(limit, value) in &self.limits {
             (limit.set)(policy, value);
         }
         if let Some(addresses) = &self.private_addresses {
             policy.private_addresses.clone_from(addresses);
+        }
+        if let Some(allowed) = &self.allowed_hosts {
+            policy.allowed_hosts.clone_from(allowed);
+        }
+        if let Some(denied) = &self.denied_hosts {
+            policy.denied_hosts.clone_from(denied);
         }
         if let Some(allowed) = self.allow_unsafe_mode {
             policy.allow_unsafe_mode = allowed;

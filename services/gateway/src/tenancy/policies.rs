@@ -7,7 +7,7 @@ use coilpen_store::{PolicyLayer, StoreError, Tenant};
 use prost::Message;
 
 use super::{
-    RuleSettings,
+    RuleSettings, hosts,
     limits::{DEFAULT_TIMEOUT, LIMITS, Limit, MAX_TIMEOUT},
 };
 
@@ -63,7 +63,15 @@ impl Policies {
     }
 
     pub(super) fn effective(&self) -> TenantPolicy {
-        let mut policy = self.granted.clone();
+        let (granted, own) = (&self.granted, &self.own);
+        TenantPolicy {
+            allowed_hosts: hosts::allowed_by_both(granted.allowed_hosts.as_ref(), own.allowed_hosts.as_ref()),
+            denied_hosts: hosts::sorted([&granted.denied_hosts[..], &own.denied_hosts].concat()),
+            ..self.with_limits(granted.clone())
+        }
+    }
+
+    fn with_limits(&self, mut policy: TenantPolicy) -> TenantPolicy {
         for limit in &LIMITS {
             (limit.set)(&mut policy, Some(self.value(limit)));
         }
@@ -71,11 +79,11 @@ impl Policies {
     }
 
     pub(crate) fn rules(&self) -> RuleSettings {
-        RuleSettings::of(&self.granted)
+        RuleSettings::of(&self.granted, &self.own)
     }
 
     pub(crate) fn allowance(&self) -> Allowance {
-        let policy = self.effective();
+        let policy = self.with_limits(TenantPolicy::default());
         Allowance {
             default_timeout: time::to_std(policy.default_timeout.unwrap_or_default()),
             max_timeout: time::to_std(policy.max_timeout.unwrap_or_default()),

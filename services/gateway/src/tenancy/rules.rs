@@ -1,8 +1,12 @@
 //! Which of the rules apply to a tenant's code.
 
-use coilpen_proto::{OPTIONAL_RULES, internal::NetworkRules, v1::TenantPolicy};
+use coilpen_proto::{
+    OPTIONAL_RULES,
+    internal::{HostPatterns, NetworkRules},
+    v1::TenantPolicy,
+};
 
-/// A tenant's exemptions. Only a grant can hold them.
+/// A tenant's exemptions, which only a grant can hold, and what it may reach.
 #[derive(Debug, Default)]
 pub(crate) struct RuleSettings {
     pub(crate) allow_unsafe_mode: bool,
@@ -11,8 +15,13 @@ pub(crate) struct RuleSettings {
 }
 
 impl RuleSettings {
-    pub(super) fn of(granted: &TenantPolicy) -> Self {
-        let network = NetworkRules { private_addresses: granted.private_addresses.clone(), ..Default::default() };
+    pub(super) fn of(granted: &TenantPolicy, own: &TenantPolicy) -> Self {
+        let lists = granted.allowed_hosts.iter().chain(&own.allowed_hosts);
+        let network = NetworkRules {
+            private_addresses: granted.private_addresses.clone(),
+            allowed_hosts: lists.map(|list| HostPatterns { patterns: list.patterns.clone() }).collect(),
+            denied_hosts: [&granted.denied_hosts[..], &own.denied_hosts].concat(),
+        };
         Self { allow_unsafe_mode: granted.allow_unsafe_mode(), disabled: granted.disabled_rules.clone(), network }
     }
 }

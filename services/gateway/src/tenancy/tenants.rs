@@ -9,10 +9,13 @@ use crate::{
     auth::Caller,
     error::{CallError, Field},
     paging::Pager,
+    present::bounds::leading,
     stored::now,
 };
 
 const LONGEST_NAME: usize = 63;
+/// Long lists of hosts could otherwise take a page past gRPC's limit.
+const PAGE_BYTES: usize = 3 << 20;
 
 impl Administration {
     pub(crate) async fn create_tenant(
@@ -39,10 +42,13 @@ impl Administration {
     ) -> Result<v1::ListTenantsResponse, CallError> {
         let pager = Pager::new(request.page_size, &[b"tenants"])?;
         let after = pager.place(&request.page_token, |name| check_name(name).ok().map(str::to_owned))?;
-        let mut page = self.store.tenants(after.as_deref(), pager.limit()).await?;
-        let next_page_token = pager.cut(&mut page, |last| last.name.clone());
+        let page = self.store.tenants(after.as_deref(), pager.limit()).await?;
         let tenants = page.iter().map(|tenant| Policies::of(tenant).map(|policies| present(tenant, policies)));
-        Ok(v1::ListTenantsResponse { tenants: tenants.collect::<Result<_, _>>()?, next_page_token })
+        let mut tenants = tenants.collect::<Result<Vec<_>, _>>()?;
+        let room = leading(tenants.iter().cloned(), PAGE_BYTES).len();
+        let pager = if room < tenants.len() { Pager::new(room as i32, &[b"tenants"])? } else { pager };
+        let next_page_token = pager.cut(&mut tenants, |last| last.name.clone());
+        Ok(v1::ListTenantsResponse { tenants, next_page_token })
     }
 
     pub(crate) async fn update_policy(
