@@ -53,6 +53,7 @@ pub struct Builder {
     pub slots: Slots,
     pub timeout: Duration,
     pub max_bytes: u64,
+    pub egress: coilpen_egress::Config,
 }
 
 pub struct Made {

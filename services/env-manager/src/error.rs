@@ -81,6 +81,8 @@ pub enum Fault {
     BuildFailed,
     /// An index did not answer, or refused.
     IndexUnavailable,
+    /// A private index is at, or leads to, a place that the tenant may not reach.
+    DestinationRefused,
     /// The tenant has too many builds waiting.
     TooManyBuilds,
 }

@@ -22,7 +22,7 @@ use crate::{
     job::Progress,
     lock::{Lock, LockFile},
     order::Order,
-    relay::{self, OperatorsIndexes, Relay},
+    relay::{self, OperatorsIndexes, Reach, Relay},
     staging::Staging,
     tree,
     uv::{Place, USUAL_OPTIONS, Uv},
@@ -134,7 +134,14 @@ impl Installer<'_> {
         let uv = builder.find_uv(Place::Sandbox, &shared, interpreter, progress).await?;
         let falls_back = order.index.as_ref().is_none_or(|index| index.falls_back);
         let operators = if falls_back { uv.indexes().await? } else { OperatorsIndexes::default() };
-        let relay = Relay::new(order.index.as_ref(), operators, order.rules.clone(), uv.variables())?;
+        let reach =
+            Reach { config: builder.egress.clone(), rules: order.network.clone(), progress: Progress::clone(progress) };
+        let relay = Relay::new(
+            order.index.as_ref().map(|index| (index, reach)),
+            operators,
+            order.rules.clone(),
+            uv.variables(),
+        )?;
         Ok((uv, Some(relay)))
     }
 }

@@ -1,7 +1,8 @@
 //! One piece of work that any number of callers follow. It stops when the last of them has left.
 
-use std::{io, thread};
+use std::{io, rc::Rc, thread};
 
+use coilpen_proto::v1::Destination;
 use futures_util::{Stream, stream};
 use tokio::sync::watch;
 use tonic::Status;
@@ -14,20 +15,30 @@ const MOST_LINES: usize = 2000;
 #[derive(Clone, Debug)]
 pub enum Step<T> {
     Progress(String),
+    Destination(Destination),
     Done(Result<T, Status>),
 }
 
 /// Where the work says what it is doing.
-pub struct Progress(Box<dyn Fn(String)>);
+#[derive(Clone)]
+pub struct Progress {
+    on_line: Rc<dyn Fn(String)>,
+    on_destination: Rc<dyn Fn(Destination)>,
+}
 
 impl Progress {
     pub fn say(&self, line: impl Into<String>) {
-        self.0(line.into());
+        (self.on_line)(line.into());
+    }
+
+    /// Unlike a line, it is never dropped, so the caller bounds their number.
+    pub fn audit(&self, destination: Destination) {
+        (self.on_destination)(destination);
     }
 
     /// The same, with each line rewritten on its way.
     pub fn through(self, rewrite: impl Fn(&str) -> String + 'static) -> Self {
-        Self(Box::new(move |line| self.say(rewrite(&line))))
+        Self { on_destination: self.on_destination.clone(), on_line: Rc::new(move |line| self.say(rewrite(&line))) }
     }
 }
 
@@ -57,7 +68,7 @@ impl<T: Clone + Send + Sync + 'static> Job<T> {
                 Ok(steps) => steps[index].clone(),
                 Err(_) => Step::Done(Err(status::internal("the build's thread panicked"))),
             };
-            let next = matches!(step, Step::Progress(_)).then_some((steps, index + 1));
+            let next = (!matches!(step, Step::Done(_))).then_some((steps, index + 1));
             Some((step, next))
         })
     }
@@ -75,12 +86,14 @@ fn run<T: 'static>(
     work: impl AsyncFnOnce(Progress) -> Result<T, Status>,
     sender: &watch::Sender<Vec<Step<T>>>,
 ) -> io::Result<Result<T, Status>> {
-    let lines = sender.clone();
-    let progress = Progress(Box::new(move |line| {
+    let (lines, destinations) = (sender.clone(), sender.clone());
+    let on_line = Rc::new(move |line| {
         if lines.borrow().len() < MOST_LINES {
             lines.send_modify(|steps| steps.push(Step::Progress(line)));
         }
-    }));
+    });
+    let on_destination = Rc::new(move |it| destinations.send_modify(|steps| steps.push(Step::Destination(it))));
+    let progress = Progress { on_line, on_destination };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         tokio::select! {

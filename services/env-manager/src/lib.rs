@@ -130,6 +130,7 @@ impl EnvManager {
             slots: Slots::new(config.max_running_builds),
             timeout: config.build_timeout,
             max_bytes: config.max_build_bytes,
+            egress: config.egress,
         };
         Ok(Self { service: Arc::new(Service::new(builder, redaction)) })
     }

@@ -1,6 +1,6 @@
 //! A request for a build, once it has been checked.
 
-use coilpen_proto::internal::{MakeBuildRequest, make_build_request};
+use coilpen_proto::internal::{MakeBuildRequest, NetworkRules, make_build_request};
 
 use crate::{
     Error, Fault,
@@ -20,6 +20,7 @@ pub struct Order {
     pub basis: Basis,
     pub rules: PackageRules,
     pub index: Option<PrivateIndex>,
+    pub network: NetworkRules,
     pub allows_source_builds: bool,
 }
 
@@ -47,6 +48,7 @@ impl Order {
             },
             rules: PackageRules::parse(&request.allowed_packages, &request.denied_packages)?,
             index: request.index.map(PrivateIndex::parse).transpose()?,
+            network: request.network.unwrap_or_default(),
             allows_source_builds: request.allow_source_builds,
             tenant: request.tenant_id,
         };

@@ -92,9 +92,11 @@ impl BuildService for Service {
         _: Request<EnsureDefaultBuildRequest>,
     ) -> Reply<Self::EnsureDefaultBuildStream> {
         use ensure_default_build_response::Step as Message;
-        let messages = self.default_job()?.steps().map(|step| match step {
-            Step::Progress(line) => Ok(Message::Progress(line)),
-            Step::Done(outcome) => outcome.map(Message::Build),
+        let messages = self.default_job()?.steps().filter_map(|step| match step {
+            Step::Progress(line) => Some(Ok(Message::Progress(line))),
+            // `default` has no private index.
+            Step::Destination(_) => None,
+            Step::Done(outcome) => Some(outcome.map(Message::Build)),
         });
         Ok(Response::new(Box::pin(messages.map(|step| Ok(EnsureDefaultBuildResponse { step: Some(step?) })))))
     }
@@ -105,6 +107,7 @@ impl BuildService for Service {
         let order = order.map_err(|error| status::for_tenant(&error, &self.redaction))?;
         let messages = self.tenants_job(order)?.steps().map(|step| match step {
             Step::Progress(line) => Ok(Message::Progress(line)),
+            Step::Destination(destination) => Ok(Message::Destination(destination)),
             Step::Done(outcome) => outcome.map(Message::Made),
         });
         Ok(Response::new(Box::pin(messages.map(|step| Ok(MakeBuildResponse { step: Some(step?) })))))

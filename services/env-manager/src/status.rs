@@ -35,6 +35,7 @@ pub fn for_tenant(error: &Error, redaction: &Redaction) -> Status {
         Fault::Unresolvable => (Code::FailedPrecondition, "UNRESOLVABLE"),
         Fault::TooLarge | Fault::BuildFailed => (Code::FailedPrecondition, BUILD_FAILED),
         Fault::IndexUnavailable => (Code::Unavailable, "INDEX_UNAVAILABLE"),
+        Fault::DestinationRefused => (Code::PermissionDenied, "DESTINATION_REFUSED"),
         Fault::TooManyBuilds => (Code::ResourceExhausted, "TOO_MANY_BUILDS"),
     };
     if matches!(fault, Fault::IndexUnavailable | Fault::BuildFailed) {

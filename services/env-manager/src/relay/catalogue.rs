@@ -4,13 +4,13 @@ use std::{cell::RefCell, collections::HashMap};
 
 use pep508_rs::PackageName;
 use tokio::sync::Semaphore;
-use tokio_rustls::rustls::RootCertStore;
 use url::Url;
 
 use super::{
-    PrivateIndex, Trouble,
+    PrivateIndex, Reach, Trouble,
     clients::Clients,
-    dialer::{Dialer, Login},
+    dialer::{Dialer, Login, Way},
+    gate::Gate,
     page::File,
     source::{Shape, Source},
 };
@@ -52,38 +52,30 @@ pub struct Catalogue {
 
 impl Catalogue {
     pub fn new(
-        private: Option<&PrivateIndex>,
+        private: Option<(&PrivateIndex, Reach)>,
         operators: OperatorsIndexes,
         variables: &Variables,
     ) -> Result<Self, Error> {
         let clients = Clients::new(variables);
-        let (anonymous, operators_client) = (clients.anonymous(&RootCertStore::empty())?, clients.operators()?);
-        let source = |title, root: Url, shape, login, own_client| {
-            let dialer = Dialer { title, origin: root.origin(), login, own_client, other_client: anonymous.clone() };
-            Source { root, shape, dialer }
+        let source = |title, root: Url, shape, login, way| Source {
+            dialer: Dialer { title, origin: root.origin(), login, way },
+            root,
+            shape,
         };
-        let mut sources = Vec::new();
-        if let Some(PrivateIndex { url, login, authorities, .. }) = private {
-            sources.push(source(
-                "the private index",
-                url.clone(),
-                Shape::Simple,
-                login.clone(),
-                clients.anonymous(authorities)?,
-            ));
+        let (has_private, mut sources) = (private.is_some(), Vec::new());
+        if let Some((index, reach)) = private {
+            let way = Way::Checked(Box::new(Gate::new(index, reach, clients.clone())?));
+            sources.push(source("the private index", index.url.clone(), Shape::Simple, index.login.clone(), way));
         }
+        let (own, other) = (clients.operators()?, clients.anonymous()?);
         for (roots, shape) in [(operators.simple, Shape::Simple), (operators.flat, Shape::Flat)] {
             for mut root in roots {
-                let login = Login::take_from(&mut root);
-                sources.push(source("the server's package index", root, shape, login, operators_client.clone()));
+                let (login, way) =
+                    (Login::take_from(&mut root), Way::Trusted { own: own.clone(), other: other.clone() });
+                sources.push(source("the server's package index", root, shape, login, way));
             }
         }
-        Ok(Self {
-            sources,
-            has_private: private.is_some(),
-            links: RefCell::default(),
-            readers: Semaphore::new(MOST_PAGES_AT_ONCE),
-        })
+        Ok(Self { sources, has_private, links: RefCell::default(), readers: Semaphore::new(MOST_PAGES_AT_ONCE) })
     }
 
     /// A project's files, with the relay's own URLs.

@@ -7,7 +7,10 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Client, Response};
 use url::{Origin, Url};
 
-use super::Trouble;
+use super::{
+    Trouble,
+    gate::{Gate, Passage},
+};
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -31,14 +34,22 @@ pub fn is_web(url: &Url) -> bool {
     matches!(url.scheme(), "https" | "http")
 }
 
+pub enum Way {
+    /// The operator's index may lead anywhere. Only its own origin gets the first client.
+    Trusted {
+        own: Client,
+        other: Client,
+    },
+    Checked(Box<Gate>),
+}
+
 pub struct Dialer {
     /// What a tenant is told that it is.
     pub title: &'static str,
-    /// The only one that gets `login` and `own_client`.
+    /// The only one that gets `login`.
     pub origin: Origin,
     pub login: Option<Login>,
-    pub own_client: Client,
-    pub other_client: Client,
+    pub way: Way,
 }
 
 impl Dialer {
@@ -61,12 +72,22 @@ impl Dialer {
             return Err(Trouble::lasting(format!("{} points to a place that is not on the web", self.title)));
         }
         let is_own = url.origin() == self.origin;
-        let client = if is_own { &self.own_client } else { &self.other_client };
-        let mut request = client.request(method.clone(), url.clone()).headers(headers.clone());
+        let passage = match &self.way {
+            Way::Trusted { own, other } => Passage::from(if is_own { own.clone() } else { other.clone() }),
+            Way::Checked(gate) => gate.pass(url, is_own).await?,
+        };
+        let mut request = passage.client.request(method.clone(), url.clone()).headers(headers.clone());
         if let Some(Login { username, password }) = self.login.as_ref().filter(|_| is_own) {
             request = request.basic_auth(username, Some(password));
         }
-        request.send().await.map_err(|error| self.unreachable(error))
+        let request = request.build().map_err(|error| self.unreachable(error))?;
+        match passage.upstream {
+            None => passage.client.execute(request).await.map_err(|error| self.unreachable(error)),
+            Some(upstream) => {
+                let sent = upstream.send(request).await;
+                sent.map_err(|error| Trouble::passing(format!("cannot reach {}: {error}", self.title)))
+            }
+        }
     }
 
     pub fn unreachable(&self, error: reqwest::Error) -> Trouble {

@@ -6,6 +6,7 @@
 mod catalogue;
 mod clients;
 mod dialer;
+mod gate;
 mod page;
 mod private_index;
 mod source;
@@ -25,7 +26,7 @@ use tokio::{net::TcpStream, sync::mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 
 use self::catalogue::Catalogue;
-pub use self::{catalogue::OperatorsIndexes, private_index::PrivateIndex};
+pub use self::{catalogue::OperatorsIndexes, gate::Reach, private_index::PrivateIndex};
 use crate::{Error, Fault, package_rules::PackageRules, variables::Variables};
 
 /// Any address would do, since every connection is diverted. This one needs no name server.
@@ -48,6 +49,10 @@ impl Trouble {
     fn lasting(message: String) -> Self {
         Self { status: StatusCode::FAILED_DEPENDENCY, ..Self::passing(message) }
     }
+
+    fn refused(message: String) -> Self {
+        Self { status: StatusCode::FAILED_DEPENDENCY, error: Fault::DestinationRefused.because(message) }
+    }
 }
 
 pub struct Relay {
@@ -60,7 +65,7 @@ pub struct Relay {
 impl Relay {
     /// It blocks.
     pub fn new(
-        private: Option<&PrivateIndex>,
+        private: Option<(&PrivateIndex, Reach)>,
         operators: OperatorsIndexes,
         rules: PackageRules,
         variables: &Variables,

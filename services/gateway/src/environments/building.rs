@@ -1,14 +1,18 @@
 //! Has the env-manager make a build for an environment.
 
-use coilpen_proto::internal::{MakeBuildRequest, make_build_request::Basis};
-use coilpen_store::Environment;
+use coilpen_proto::{
+    internal::{MakeBuildRequest, make_build_request::Basis},
+    v1::Destination,
+};
+use coilpen_store::{Environment, Labels, Subject, TenantId};
+use tokio::{sync::mpsc, task::JoinHandle};
 
 use super::{
     Environments,
     error::{from_env_manager, has_reason},
     slots::Slot,
 };
-use crate::error::CallError;
+use crate::{error::CallError, stored, tenancy::Policies};
 
 /// Where lines of progress go.
 pub(crate) struct Progress(Box<dyn Fn(String) + Send + Sync>);
@@ -60,13 +64,18 @@ impl Environments {
             tenant_id: wanted.tenant.to_string(),
             requirements: if let Some(Basis::ExactLock(_)) = basis { Vec::new() } else { wanted.requirements.clone() },
             basis,
+            network: Some(Policies::of(&self.store.tenant(&wanted.tenant).await?)?.rules().network),
             ..self.settings.for_build(&wanted.tenant).await?
         };
         let mut versions = interpreters(&wanted).into_iter().peekable();
         let (build, lock, reused) = loop {
             request.python_version = versions.next().unwrap_or_default().to_owned();
-            let making = self.env_manager.make_build(request.clone(), |line| progress.say(line));
-            match self.draining.run_until_cancelled(making).await.ok_or(CallError::Draining)? {
+            let (destinations, audited) = self.audit(wanted.tenant.clone());
+            let on_destination = move |destination| drop(destinations.send(destination));
+            let making = self.env_manager.make_build(request.clone(), |line| progress.say(line), on_destination);
+            let outcome = self.draining.run_until_cancelled(making).await;
+            audited.await.map_err(|_| CallError::Draining)??;
+            match outcome.ok_or(CallError::Draining)? {
                 Ok(made) => break made,
                 Err(fault) if has_reason(&fault, "PYTHON_NOT_INSTALLED") && versions.peek().is_some() => {}
                 Err(fault) => return Err(from_env_manager(fault)),
@@ -79,5 +88,18 @@ impl Environments {
             ..wanted
         };
         Ok(Built { environment, lock, reused })
+    }
+
+    /// Logs a build's destinations, whose number the env-manager bounds. It goes on if the caller leaves.
+    fn audit(&self, tenant: TenantId) -> (mpsc::UnboundedSender<Destination>, JoinHandle<Result<(), CallError>>) {
+        let ((sender, mut destinations), store) = (mpsc::unbounded_channel(), self.store.clone());
+        let log = async move {
+            let about = Subject { tenant: &tenant, execution: None, labels: &Labels::default(), code_sha256: "" };
+            while let Some(destination) = destinations.recv().await {
+                store.decide(about, &[stored::decision_on(&destination)]).await?;
+            }
+            Ok(())
+        };
+        (sender, tokio::spawn(log))
     }
 }

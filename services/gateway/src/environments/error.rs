@@ -52,7 +52,11 @@ pub(super) fn from_env_manager(fault: Fault) -> CallError {
     };
     let error = match (status.code(), reason_of(&status)) {
         (
-            code @ (Code::InvalidArgument | Code::FailedPrecondition | Code::Unavailable | Code::ResourceExhausted),
+            code @ (Code::InvalidArgument
+            | Code::FailedPrecondition
+            | Code::PermissionDenied
+            | Code::Unavailable
+            | Code::ResourceExhausted),
             Some(reason),
         ) => EnvironmentError::Relayed { code, reason, message: status.message().to_owned() },
         _ => {

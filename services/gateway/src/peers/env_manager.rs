@@ -9,6 +9,7 @@ use coilpen_proto::{
         MadeBuild, MakeBuildRequest, build_service_client::BuildServiceClient, ensure_default_build_response::Step,
         make_build_response::Step as MakeStep,
     },
+    v1::Destination,
 };
 
 use super::{Fault, fault::within};
@@ -45,6 +46,7 @@ impl EnvManager {
         &self,
         request: MakeBuildRequest,
         on_progress: impl Fn(String),
+        on_destination: impl Fn(Destination),
     ) -> Result<(Build, String, bool), Fault> {
         let mut steps = self.0.clone().make_build(request).await?.into_inner();
         while let Some(message) = steps.message().await? {
@@ -53,6 +55,7 @@ impl EnvManager {
                     return Ok((build, lock, reused));
                 }
                 Some(MakeStep::Progress(line)) => on_progress(line),
+                Some(MakeStep::Destination(destination)) => on_destination(destination),
                 _ => {}
             }
         }
