@@ -9,9 +9,13 @@ use std::{
 };
 
 use nix::errno::Errno;
+use rustix::net::sockopt::{set_socket_recv_buffer_size, set_socket_send_buffer_size};
 use tokio::sync::mpsc;
 
 use crate::seccomp::{Answer, Call, Listener};
+
+/// Left alone, the kernel grows each buffer to megabytes, which no limit on memory counts.
+const BUFFER_BYTES: usize = 128 << 10;
 
 /// It blocks, for as long as a connection over loopback takes.
 pub(super) fn divert(listener: &Listener, call: &Call, to: &mpsc::Sender<TcpStream>) -> Answer {
@@ -19,6 +23,11 @@ pub(super) fn divert(listener: &Listener, call: &Call, to: &mpsc::Sender<TcpStre
         let place = to.try_reserve().map_err(|_| io::Error::from(Errno::ECONNREFUSED))?;
         let flags = flags_of(call).ok_or(Errno::EBADF)?;
         let (theirs, ours) = connected_pair()?;
+        for end in [&theirs, &ours] {
+            set_socket_send_buffer_size(end, BUFFER_BYTES).and(set_socket_recv_buffer_size(end, BUFFER_BYTES))?;
+        }
+        // Clients ask for this before they connect, on the socket that is being replaced.
+        theirs.set_nodelay(true)?;
         theirs.set_nonblocking(flags & libc::O_NONBLOCK != 0)?;
         listener.replace_descriptor(call, call.int(0), theirs.as_fd(), flags & libc::O_CLOEXEC)?;
         place.send(ours);

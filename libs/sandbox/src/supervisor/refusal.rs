@@ -17,7 +17,7 @@ pub enum Reason {
     TooMuchMemory,
     /// It is aimed at a process outside the sandbox.
     ForeignProcess,
-    /// It would reach the network, or needs a kind of socket that is not offered.
+    /// It would reach the network other than through the proxy, or needs a kind of socket that is not offered.
     Network,
     /// It would change the mode, owner or times of a file outside the workspace.
     OutsideWorkspace,

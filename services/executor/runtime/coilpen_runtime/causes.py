@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from _socket import gaierror
 from collections.abc import Iterator
-from errno import EDQUOT, EFBIG, EMFILE, ENOMEM, ENOSPC
+from errno import EDQUOT, EFBIG, EMFILE, ENETUNREACH, ENOMEM, ENOSPC
 from opcode import opmap
 
 from .pristine import BUILTINS
@@ -26,7 +27,7 @@ _LIMIT_BY_WORDS = (
 )
 
 # These subclasses of OSError keep other libraries' codes in `errno`.
-_FOREIGN_CODES = frozenset({"SSLError", "gaierror", "herror"})
+_FOREIGN_CODES = frozenset({"SSLError", "herror"})
 
 
 def diagnose(error: BaseException) -> dict[str, object]:
@@ -73,6 +74,8 @@ def _wraps(error: BaseException, context: BaseException) -> bool:
 
 
 def _errno(error: BaseException) -> int:
+    if isinstance(error, gaierror):
+        return ENETUNREACH  # Only the proxy can look a name up, so this client has gone around it.
     if not isinstance(error, OSError) or any(base.__name__ in _FOREIGN_CODES for base in type(error).__mro__):
         return 0
     return int(error.errno) if isinstance(error.errno, int) and 0 < error.errno <= _MAX_ERRNO else 0

@@ -14,7 +14,7 @@ import sys
 from _socket import socket
 from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
 
-from . import channel, fonts, interception, kernel, preload, renames, sandbox, semaphores
+from . import channel, fonts, interception, kernel, preload, renames, sandbox, semaphores, sockets
 from .descriptors import disarm_beyond
 
 _CONTROL_DESCRIPTOR = 3
@@ -31,6 +31,7 @@ def main(site_packages: str, caches: str, modules: list[str]) -> None:
     briefing = json.loads(channel.receive(control, _MESSAGE_BYTES)[0])
     landlock = kernel.Landlock(briefing["landlock_call"], briefing["expect_ruleset"])
     renames.install()
+    sockets.install()
     interception.install([*sys.path, site_packages])
     if not briefing["has_shared_memory"]:
         semaphores.use_unnamed()

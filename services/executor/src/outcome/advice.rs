@@ -4,6 +4,10 @@ use coilpen_sandbox::{Reason, Refusal};
 
 use crate::{disk::Full, job::Allowance, report::Limit, walk::DEEPEST};
 
+pub(super) const ONLY_THE_PROXY: &str = "Only HTTP and HTTPS leave a sandbox, through the proxy that HTTPS_PROXY names, \
+    so code cannot look names up, listen or use UDP. requests, urllib and httpx find the proxy by themselves; aiohttp \
+    needs `trust_env=True`, and urllib3 a `ProxyManager`. For a database, use a saved connection.";
+
 pub(super) fn size(bytes: u64) -> String {
     let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
     match units.into_iter().find(|(unit, _)| bytes >= *unit && bytes.is_multiple_of(*unit)) {
@@ -53,7 +57,7 @@ pub(super) fn on_refusal(refusal: &Refusal) -> String {
         Reason::TooManyTasks => "The run has all the threads that it may. Use a smaller pool.",
         Reason::TooMuchMemory => "Shared mappings count against the memory limit until the run ends.",
         Reason::ForeignProcess => "Code can act on its own process only.",
-        Reason::Network => "A run has no network, and cannot listen. Pass data in as variables or files.",
+        Reason::Network => ONLY_THE_PROXY,
         Reason::OutsideWorkspace => "Only files under BOT_SCRATCH_PATH and BOT_GIT_PATH can be changed.",
         Reason::OldLandlock => {
             "This host's Landlock (before ABI 3) cannot keep truncation by path to the workspace. Open the file for \

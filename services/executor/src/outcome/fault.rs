@@ -113,6 +113,7 @@ pub(super) fn reported(summary: &Summary, observed: &Observed, allowance: &Allow
              numbers, dates, or NumPy or pandas values.",
         ),
         (.., Some(refusal)) => fault.refused(advice::on_refusal(refusal)),
+        (_, _, Some(Errno::ENETUNREACH), _) => fault.advise(advice::ONLY_THE_PROXY),
         (_, _, Some(Errno::EXDEV), _) if observed.renames_refused => fault.refused(
             "This host's Landlock (ABI 1) cannot allow a rename or link into another folder. Use `shutil.move`.",
         ),

@@ -33,7 +33,9 @@ const FIXED: &[(&str, &str)] = &[
 pub(crate) fn of_zygote(home: &Path, site_packages: &Path) -> Vec<(String, String)> {
     // An interpreter built elsewhere looks for certificates where its builder kept them.
     let authorities = interpreter::ca_bundle().unwrap_or_else(|| site_packages.join("certifi/cacert.pem"));
-    let paths = [("HOME", home), ("TMPDIR", home), ("SSL_CERT_FILE", &authorities)];
+    // requests would otherwise trust its own bundle alone, and not what the operator has added.
+    let paths =
+        [("HOME", home), ("TMPDIR", home), ("SSL_CERT_FILE", &authorities), ("REQUESTS_CA_BUNDLE", &authorities)];
     let paths = paths.map(|(name, path)| (name.into(), path.to_string_lossy().into_owned()));
     FIXED.iter().map(|&(name, value)| (name.into(), value.into())).chain(paths).collect()
 }
