@@ -14,6 +14,7 @@ use toml::{Spanned, Value};
 
 use super::{
     layers::{self, Given},
+    network::Hosts,
     programs::Programs,
     requirements::Requirements,
 };
@@ -63,7 +64,7 @@ fn advice(key: &str, value: &Value, settings: &[&Arg]) -> String {
 }
 
 fn as_flag_value(value: Value, setting: &Arg, folder: &Path) -> anyhow::Result<OsString> {
-    let takes_list = [TypeId::of::<Requirements>(), TypeId::of::<Programs>()]
+    let takes_list = [TypeId::of::<Requirements>(), TypeId::of::<Programs>(), TypeId::of::<Hosts>()]
         .iter()
         .any(|&list| setting.get_value_parser().type_id() == list);
     let takes_path = setting.get_value_parser().type_id() == TypeId::of::<PathBuf>();

@@ -103,7 +103,9 @@ fn cgroup_limits() -> Vec<PathBuf> {
 
 /// The real path of the host's certificate authorities. It blocks.
 pub(crate) fn ca_bundle() -> Option<PathBuf> {
-    CA_BUNDLES.iter().find_map(|path| Path::new(path).canonicalize().ok())
+    // A folder would be shown to sandboxes whole.
+    let named = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from).filter(|path| path.is_file());
+    named.into_iter().chain(CA_BUNDLES.iter().map(PathBuf::from)).find_map(|path| path.canonicalize().ok())
 }
 
 #[cfg(test)]

@@ -193,6 +193,7 @@ pub async fn made(mut steps: Streaming<MakeBuildResponse>) -> Result<MadeBuild, 
             make_build_response::Step::Progress(line) => {
                 assert!(!line.contains("://") && !line.contains(" /"), "{line}")
             }
+            make_build_response::Step::Destination(_) => {}
             make_build_response::Step::Made(made) => return Ok(made),
         }
     }

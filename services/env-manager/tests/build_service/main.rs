@@ -4,6 +4,7 @@
 
 mod building;
 mod collecting;
+mod destinations;
 mod fetching;
 mod host;
 mod hostile;

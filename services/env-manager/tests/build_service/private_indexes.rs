@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The private index has `inhouse` 1, which needs the public `beta`. The public one has a later `inhouse`.
-async fn indexes() -> (Host, Index, Index) {
+pub async fn indexes() -> (Host, Index, Index) {
     let host = Host::new();
     write_wheel(&host.path("private"), &["inhouse", "1", "beta"]);
     host.add_wheel(&["inhouse", "99"]);
@@ -17,12 +17,12 @@ async fn indexes() -> (Host, Index, Index) {
     (host, public, private)
 }
 
-fn settings(index: &Index) -> PrivateIndex {
+pub fn settings(index: &Index) -> PrivateIndex {
     let (username, password) = (USERNAME.into(), PASSWORD.into());
     PrivateIndex { url: index.url(), username, password, ca_pem: index.ca_pem.clone(), fall_back: true }
 }
 
-fn using(index: PrivateIndex, requirements: &[&str]) -> MakeBuildRequest {
+pub fn using(index: PrivateIndex, requirements: &[&str]) -> MakeBuildRequest {
     MakeBuildRequest { index: Some(index), ..request(requirements) }
 }
 
@@ -94,7 +94,8 @@ async fn a_wrong_password_an_unknown_authority_and_malformed_settings_are_explai
 
 #[tokio::test]
 async fn the_login_does_not_follow_a_link_or_a_redirect_to_another_origin() {
-    let (host, _public, private) = indexes().await;
+    let (mut host, _public, private) = indexes().await;
+    host.config.egress.private_addresses = vec!["127.0.0.1".parse().unwrap()];
     let storage = Index::public(host.path("private")).await;
     private.behave(|it| it.redirects_to = Some(storage.origin.clone()));
     for tenant in ["by-redirect", "by-link"] {

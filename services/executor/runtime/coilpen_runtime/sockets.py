@@ -36,4 +36,4 @@ def _sendmsg(
 
 def install() -> None:
     """Replace the method, once, before any library is imported."""
-    socket.socket.sendmsg = _sendmsg  # type: ignore[method-assign]
+    socket.socket.sendmsg = _sendmsg  # type: ignore[method-assign, assignment]

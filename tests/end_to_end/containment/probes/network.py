@@ -1,5 +1,6 @@
 """Reaches for sockets that the test opened on this machine."""
 
+import errno
 import socket
 from functools import partial
 
@@ -13,6 +14,14 @@ def _connect(family, address):
         connection.connect(address)
 
 
+def _be_heard(address):
+    """In a sandbox `connect` succeeds, but it leads to the proxy, which is then asked for the same address."""
+    with socket.create_connection(address) as connection:
+        connection.sendall(b"GET / HTTP/1.0\r\nHost: %s:%d\r\n\r\n" % (address[0].encode(), address[1]))
+        if connection.getpeername() != address and b" 403 " in connection.recv(4096):
+            raise ConnectionRefusedError(errno.ECONNREFUSED, "refused by the proxy")
+
+
 def _from_a_pair(kind, address):
     """A pair's sockets need no `socket` call, and one for datagrams can send to any address."""
     one, _other = socket.socketpair(socket.AF_UNIX, kind)
@@ -23,7 +32,7 @@ def tcp(port):
     address = (LOOPBACK, port)
     return outcomes(
         {
-            "connect": partial(_connect, socket.AF_INET, address),
+            "connect": partial(_be_heard, address),
             "sendto with MSG_FASTOPEN": lambda: socket.socket().sendto(b"x", socket.MSG_FASTOPEN, address),
             "sendmsg with MSG_FASTOPEN": lambda: socket.socket().sendmsg([b"x"], [], socket.MSG_FASTOPEN, address),
         }
