@@ -28,6 +28,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a script in a sandbox
     Run(Box<run::Args>),
+    /// Run cells at an interactive prompt, in a session
+    Shell(Box<crate::shell::Args>),
     /// Say what preflight would refuse in some scripts, without running them
     Lint(Box<lint::Args>),
     /// Say which isolation tier this host gives, what is missing, and how to fix it
@@ -53,6 +55,15 @@ pub enum Command {
     /// Manage the databases that code can query
     #[command(subcommand)]
     Connection(Box<crate::connection::ConnectionCommand>),
+    /// Manage sessions, and run cells in them
+    #[command(subcommand)]
+    Session(Box<crate::session::SessionCommand>),
+    /// Manage knowledge bases: documents that sessions can import
+    #[command(subcommand)]
+    Kb(Box<crate::kb::KbCommand>),
+    /// Manage the uploaded files that cells can import
+    #[command(subcommand)]
+    Attachment(Box<crate::attachment::AttachmentCommand>),
     /// Manage tenants and their limits
     #[command(subcommand)]
     Tenant(Box<admin::TenantCommand>),

@@ -2,19 +2,24 @@
 
 mod admin;
 mod artifact;
+mod attachment;
 mod cli;
 mod connection;
 mod doctor;
 mod env;
 mod files;
+mod kb;
 mod lint;
 mod listener;
+mod notebook;
 mod repo;
 mod run;
 mod secret;
 mod serve;
 mod services;
+mod session;
 mod settings;
+mod shell;
 mod signals;
 mod text_file;
 mod tool;
@@ -52,6 +57,7 @@ fn main() -> ExitCode {
 
     let served = match cli.command {
         Command::Run(args) => return run::main(*args),
+        Command::Shell(args) => return shell::main(*args),
         Command::Lint(args) => return lint::main(*args),
         Command::Doctor(settings) => return doctor::main(&settings),
         Command::Env(command) => return command.main(),
@@ -61,6 +67,9 @@ fn main() -> ExitCode {
         Command::Secret(command) => return command.main(),
         Command::Tool(command) => return command.main(),
         Command::Connection(command) => return command.main(),
+        Command::Session(command) => return command.main(),
+        Command::Kb(command) => return command.main(),
+        Command::Attachment(command) => return command.main(),
         Command::Tenant(command) => return command.main(),
         Command::Token(command) => return command.main(),
         Command::Serve(args) => block_on(serve::all(args)),

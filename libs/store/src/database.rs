@@ -27,6 +27,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("artifacts", include_str!("../migrations/0005_artifacts.sql")),
     ("retention", include_str!("../migrations/0006_retention.sql")),
     ("sessions", include_str!("../migrations/0007_sessions.sql")),
+    ("knowledge", include_str!("../migrations/0008_knowledge.sql")),
 ];
 
 const SQLITE_READERS: u32 = 4;

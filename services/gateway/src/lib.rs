@@ -19,6 +19,7 @@ mod files;
 mod grpc;
 mod hints;
 mod imports;
+mod knowledge;
 mod notebook;
 mod offload;
 mod paging;

@@ -16,7 +16,7 @@ from signal import SIG_BLOCK, SIGCHLD, pthread_sigmask
 
 import coilpen_session
 
-from . import channel, fonts, interception, kernel, preload, renames, sandbox, semaphores
+from . import channel, fonts, interception, kernel, preload, renames, sandbox, semaphores, sockets
 from .descriptors import disarm_beyond
 
 _CONTROL_DESCRIPTOR = 3
@@ -36,6 +36,7 @@ def main(site_packages: str, caches: str, layer: str, modules: list[str]) -> Non
     briefing = json.loads(channel.receive(control, _MESSAGE_BYTES)[0])
     landlock = kernel.Landlock(briefing["landlock_call"], briefing["expect_ruleset"])
     renames.install()
+    sockets.install()
     interception.install([*sys.path, site_packages])
     if not briefing["has_shared_memory"]:
         semaphores.use_unnamed()
@@ -43,13 +44,14 @@ def main(site_packages: str, caches: str, layer: str, modules: list[str]) -> Non
     # Collections during the imports would leave holes in the heap, and filling those later copies pages.
     gc.disable()
     site.addsitedir(site_packages)
+    if layer:
+        sys.path.append(layer)
     fonts.seed_on_import(caches)
     split = modules.index(_UNKNOWN)
     problems = preload.load(modules[:split])
     unfit = preload.load_unknown(modules[split + 1 :])
     sandbox.rehearse()
     if layer:
-        sys.path.append(layer)
         coilpen_session.prepare()
     disarm_beyond(_CONTROL_DESCRIPTOR)
     gc.collect()

@@ -35,7 +35,7 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         ) => Scope::Run,
         ("EnvironmentSettingsService", "GetPackageSettings" | "UpdateOwnPackageSettings") => Scope::Admin,
         ("EnvironmentSettingsService", "UpdateGrantedPackageSettings") => Scope::Operator,
-        ("FileService" | "RepositoryService" | "ArtifactService", _) => Scope::Run,
+        ("KnowledgeBaseService" | "AttachmentService" | "FileService" | "RepositoryService" | "ArtifactService", _) => Scope::Run,
         ("SecretService", "ListSecrets") | ("ToolService", "GetTool" | "ListTools") => Scope::Run,
         ("ConnectionService", "GetConnection" | "ListConnections") => Scope::Run,
         ("SecretService", "PutSecret" | "DeleteSecret") | ("ToolService", "PutTool" | "DeleteTool") => Scope::Admin,

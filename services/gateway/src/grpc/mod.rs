@@ -6,6 +6,7 @@ mod environment_settings;
 mod environments;
 mod executions;
 pub(crate) mod files;
+pub(crate) mod knowledge;
 pub(crate) mod repositories;
 pub(crate) mod secrets;
 pub(crate) mod sessions;

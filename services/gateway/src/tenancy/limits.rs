@@ -51,7 +51,7 @@ pub(super) const MAX_TIMEOUT: Limit = timeout!(max_timeout, Duration::from_secs(
 
 /// Each floor leaves an interpreter enough to run and to report. The last three standard values are far past what one
 /// machine does, so a lone tenant meets only the gateway's own cap.
-pub(super) static LIMITS: [Limit; 11] = [
+pub(super) static LIMITS: [Limit; 12] = [
     DEFAULT_TIMEOUT,
     MAX_TIMEOUT,
     count!(memory_bytes, 1 << 30, 32 << 20..=1 << 42),
@@ -60,6 +60,7 @@ pub(super) static LIMITS: [Limit; 11] = [
     count!(tasks, 64, 1..=1 << 12),
     count!(disk_bytes, 10 << 30, 1 << 20..=1 << 50),
     count!(inodes, 200_000, 16..=1 << 32),
+    count!(max_sessions, 1000, 0..=1_000_000),
     count!(max_running, 4096, 1..=1_000_000),
     count!(max_queued, 1024, 0..=1_000_000),
     count!(executions_per_minute, 600_000, 1..=1_000_000_000),
