@@ -26,7 +26,7 @@ _INSTALLS = re.compile(
 )
 _ADVICE = (
     "Nothing was installed or removed: a session's packages come from its managed environment. Create or update an "
-    "environment with the packages that you need (`coilpen env`, or EnvironmentService), and start a session in it.\n"
+    "environment with the packages that you need (`coilpen env update NAME --add PACKAGE`), and start a session in it.\n"
 )
 _GRACE_SECONDS = 0.25
 

@@ -11,6 +11,8 @@ from typing import Any
 
 from . import interrupts
 
+_MACHINERY = ("asyncio", "selectors", "_weakrefset", __package__)
+
 _real_run, _real_create_task = asyncio.run, asyncio.create_task
 _loop: asyncio.AbstractEventLoop | None = None
 _cell: asyncio.Task[Any] | None = None
@@ -46,18 +48,23 @@ def cause_of(error: BaseException) -> BaseException:
     return error
 
 
-def _stop(reason: BaseException) -> None:
+def _stop(cell: asyncio.Task[Any], reason: BaseException) -> None:
     global _stopped_by
-    if _cell is not None:
+    if cell.cancel():
         _stopped_by = reason
-        _cell.cancel()
+        interrupts.forget()
 
 
 def _interrupt(running: FrameType) -> None:
-    # An exception in the loop's own code could lose the callback that would wake the cell.
-    if str(running.f_globals.get("__name__")).partition(".")[0] not in ("asyncio", "selectors", __package__):
-        raise KeyboardInterrupt
-    get().call_soon_threadsafe(_stop, KeyboardInterrupt())
+    """Raise in a task or a callback. In the loop's own code, that could lose the callback that would wake the cell."""
+    frame: FrameType | None = running
+    while frame is not None and frame.f_code is not run.__code__:
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _MACHINERY:
+            raise KeyboardInterrupt
+        frame = frame.f_back
+    interrupts.defer(running)
+    if _cell is not None:
+        _cell.get_loop().call_soon_threadsafe(_stop, _cell, KeyboardInterrupt())
 
 
 @interrupts.handled_by(_interrupt)
@@ -71,12 +78,14 @@ def run(cell: Coroutine[Any, Any, Any]) -> Any:
             try:
                 loop.run_until_complete(task)
             except (KeyboardInterrupt, SystemExit) as error:
-                _stop(error)
+                _stop(task, error)
             except RuntimeError as error:
                 if loop.is_running() or loop.is_closed():
                     raise
-                _stop(error)  # The code has stopped the loop.
+                _stop(task, error)  # The code has stopped the loop.
         return task.result()
+    except asyncio.CancelledError as error:
+        raise cause_of(error) from None
     finally:
         _cell = _stopped_by = None
 

@@ -33,13 +33,14 @@ def _raise(_: FrameType) -> None:
     raise KeyboardInterrupt
 
 
-def _defer(_: FrameType) -> None:
+def defer(_: FrameType) -> None:
+    """Keep the interrupt for `deliver`."""
     global _pending
     _pending = True
 
 
 allowed = handled_by(_raise)
-deferred = handled_by(_defer)
+deferred = handled_by(defer)
 
 
 def install() -> None:

@@ -69,6 +69,7 @@ def _warm(made: shell.Shell) -> None:
         if "error" in report and code not in (_FAILING, _TABLE):
             raise RuntimeError(f"the shell failed a dummy cell: {report['error']}")
     made.reset(new_session=True)
+    made.user_ns.update(_="", __="", ___="")
     vars(made.history_manager).update(_i00="", _i="", _ii="", _iii="", db_input_cache=[])
     for name in [name for name in linecache.cache if name.startswith("<cell ")]:
         del linecache.cache[name]

@@ -7,7 +7,7 @@ import builtins
 import linecache
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from types import CodeType, SimpleNamespace
 from typing import Any
@@ -106,7 +106,10 @@ class Shell(interactiveshell.InteractiveShell):
     async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
         statement = next(self._statements, None)
         try:
-            await self._execute(code_obj, async_)
+            # Not in a coroutine of its own, which would turn a StopIteration into a RuntimeError.
+            outcome = self._execute(code_obj)
+            if async_:
+                await _finish(outcome)
         except BaseException as error:
             if isinstance(error, MemoryError):
                 failures.reserve.clear()
@@ -119,11 +122,9 @@ class Shell(interactiveshell.InteractiveShell):
         return False
 
     @interrupts.allowed
-    async def _execute(self, code: CodeType, awaits: bool) -> None:
+    def _execute(self, code: CodeType) -> Any:
         interrupts.deliver()
-        outcome = eval(code, self.user_global_ns, self.user_ns)
-        if awaits:
-            await outcome
+        return eval(code, self.user_global_ns, self.user_ns)
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         error = (exc_tuple or sys.exc_info())[1]
@@ -154,6 +155,11 @@ class Shell(interactiveshell.InteractiveShell):
 
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         return {"ename": "", "evalue": "", "traceback": []}
+
+
+@interrupts.allowed
+async def _finish(statement: Awaitable[object]) -> None:
+    await statement
 
 
 def build() -> Shell:

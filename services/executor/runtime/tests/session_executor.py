@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
-PATIENCE = 120
+PATIENCE = 40
 _VARIABLES = {
     "PATH": "/usr/bin:/bin",
     "LANG": "C.UTF-8",
