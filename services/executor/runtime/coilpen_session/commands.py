@@ -25,8 +25,8 @@ _INSTALLS = re.compile(
     re.MULTILINE,
 )
 _ADVICE = (
-    "Nothing was installed or removed: a session's packages come from its managed environment. Create or update an "
-    "environment with the packages that you need (`coilpen env update NAME --add PACKAGE`), and start a session in it.\n"
+    "Nothing was installed or removed: a session's packages come from its managed environment. Create or update "
+    "one with the packages that you need (`coilpen env update NAME --add PACKAGE`), and start a session in it.\n"
 )
 _GRACE_SECONDS = 0.25
 
@@ -68,7 +68,7 @@ def _advise(line: str = "") -> None:
 
 
 def _script(namespace: dict[str, Any], program: str, line: str, cell: str) -> None:
-    """Give the cell to a program as its input. The options are --out, --err and --proc NAME, --bg and --no-raise-error."""
+    """Give the cell to a program as its input. Options: --out, --err and --proc NAME, --bg, --no-raise-error."""
     options, command = _OPTIONS.parse_known_args(shlex.split(f"{program} {line}"))
     if not command:
         raise UsageError("%%script needs the name of a program")

@@ -56,8 +56,12 @@ def _stop(cell: asyncio.Task[Any], reason: BaseException) -> None:
 
 
 def _interrupt(running: FrameType) -> None:
-    """Raise in a task or a callback. In the loop's own code, that could lose the callback that would wake the cell."""
-    frame: FrameType | None = running
+    """Raise in another task or in a callback. Anywhere else, cancel the cell.
+
+    In the loop's own code an exception could lose what wakes the cell, and in IPython's it could leave a lock held.
+    """
+    between_statements = _cell is not None and asyncio.current_task(_cell.get_loop()) is _cell
+    frame = None if between_statements else running
     while frame is not None and frame.f_code is not run.__code__:
         if str(frame.f_globals.get("__name__")).partition(".")[0] not in _MACHINERY:
             raise KeyboardInterrupt

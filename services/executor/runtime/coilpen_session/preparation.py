@@ -70,6 +70,7 @@ def _warm(made: shell.Shell) -> None:
             raise RuntimeError(f"the shell failed a dummy cell: {report['error']}")
     made.reset(new_session=True)
     made.user_ns.update(_="", __="", ___="")
-    vars(made.history_manager).update(_i00="", _i="", _ii="", _iii="", db_input_cache=[])
+    for name in ("_i00", "_i", "_ii", "_iii"):
+        setattr(made.history_manager, name, "")
     for name in [name for name in linecache.cache if name.startswith("<cell ")]:
         del linecache.cache[name]

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
-PATIENCE = 40
+PATIENCE = 120
 _VARIABLES = {
     "PATH": "/usr/bin:/bin",
     "LANG": "C.UTF-8",

@@ -30,7 +30,7 @@ USES = {
     "jax": ("", "(jax.numpy.ones((500, 500)) @ jax.numpy.ones((500, 500))).block_until_ready()"),
     "lightgbm": (
         "import numpy; x = numpy.random.rand(2000, 5)",
-        "lightgbm.train({'verbose': -1}, lightgbm.Dataset(x, x[:, 0]), 3)",
+        "lightgbm.LGBMRegressor(n_estimators=1, n_jobs=2, verbose=-1).fit(x, x[:, 0])",
     ),
     "numba": (
         """
@@ -55,6 +55,10 @@ USES = {
     "sklearn": (
         "import numpy, sklearn.cluster, sklearn.ensemble; x = numpy.random.rand(2000, 5)",
         "sklearn.cluster.KMeans(3).fit(x); sklearn.ensemble.RandomForestRegressor(4, n_jobs=2).fit(x, x[:, 0])",
+    ),
+    "xgboost": (
+        "import numpy; x = numpy.random.rand(2000, 5)",
+        "xgboost.XGBRegressor(n_estimators=1, max_depth=2, n_jobs=2).fit(x, x[:, 0])",
     ),
     "zmq": (
         """
@@ -84,8 +88,10 @@ def test_a_cell_is_refused_a_checkpoint_once_a_listed_library_is_loaded(session)
 @pytest.mark.parametrize("name", USES)
 def test_a_library_is_listed_if_and_only_if_a_fork_breaks_it(session, name):
     setup, use = USES[name]
-    for code in ("import coilpen_session.unforkable as listed; listed.MODULES = ()", f"import {name}", setup, use, use):
+    for code in ("import coilpen_session.unforkable as listed; listed.MODULES = {}", f"import {name}", setup, use, use):
         assert session(code).report["ending"] == "completed"
+    sign = unforkable.MODULES.get(name, name)
+    assert session(f"{sign!r} in __import__('sys').modules").result == "True"
     session.patience = _HANG_SECONDS
     try:
         session("1 / 0", rollback=True)
