@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import codeop
 import linecache
 import os
 import sys
@@ -27,6 +28,12 @@ _RUNNERS = ("IPython.core.interactiveshell", "IPython.core.magics.", __name__)
 
 class _Compiler(CachingCompiler):
     cell = 0
+    flags: int
+
+    def __init__(self) -> None:
+        super().__init__()
+        # A cell has no more lines to come, and "incomplete input" would hide which bracket was left open.
+        self.flags &= ~getattr(codeop, "PyCF_ALLOW_INCOMPLETE_INPUT", 0)
 
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         # A magic such as %%capture runs its body as a cell within the cell.
