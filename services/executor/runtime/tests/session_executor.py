@@ -17,6 +17,8 @@ from pathlib import Path
 from textwrap import dedent
 
 PATIENCE = 120
+# CPython does not see a signal that comes just before a blocking call until that call returns.
+_REPEAT_SECONDS = 5
 _VARIABLES = {
     "PATH": "/usr/bin:/bin",
     "LANG": "C.UTF-8",
@@ -153,13 +155,18 @@ class Session:
     def _collect(self, interrupt_on) -> Cell:
         cell = Cell()
         assert _frame(self.channel) == {"frame": "began"}
+        repeats = 0
         while True:
-            ready, _, _ = select.select([self.channel, self.outputs, *self._pipes], [], [], self.patience)
-            if not ready:
+            wait = _REPEAT_SECONDS if repeats else self.patience
+            ready, _, _ = select.select([self.channel, self.outputs, *self._pipes], [], [], wait)
+            if not ready and repeats:
+                repeats -= 1
+                self.interrupt()
+            elif not ready:
                 raise TimeoutError(f"the cell hangs: {cell}")
             self._drain(cell)
             if interrupt_on is not None and interrupt_on in cell.stdout:
-                interrupt_on = None
+                interrupt_on, repeats = None, 1
                 self.interrupt()
             if self.outputs in ready:
                 self.before_taking_a_frame()
