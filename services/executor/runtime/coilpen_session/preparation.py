@@ -69,6 +69,8 @@ def _warm(made: shell.Shell) -> None:
         if "error" in report and code not in (_FAILING, _TABLE):
             raise RuntimeError(f"the shell failed a dummy cell: {report['error']}")
     made.reset(new_session=True)
-    vars(made.history_manager).update(_i00="", _i="", _ii="", _iii="", db_input_cache=[])
+    made.user_ns.update(_="", __="", ___="")
+    for name in ("_i00", "_i", "_ii", "_iii"):
+        setattr(made.history_manager, name, "")
     for name in [name for name in linecache.cache if name.startswith("<cell ")]:
         del linecache.cache[name]
