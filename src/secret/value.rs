@@ -36,8 +36,12 @@ fn decode(source: impl Read) -> anyhow::Result<String> {
     ensure!((source.take(MOST_BYTES).read_to_end(&mut bytes)? as u64) < MOST_BYTES, "it is too long for a secret");
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_malformed, "it is not UTF-8 text; encode it first, with base64 for example");
-    let line = text.trim_end_matches(['\r', '\n']);
-    Ok(if line.contains('\n') { &text } else { line }.to_owned())
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let (Some(line), None) = (lines.next(), lines.next()) else { return Ok(text.into_owned()) };
+    if line != line.trim() {
+        crate::say(format_args!("the value begins or ends with white space, which is kept"));
+    }
+    Ok(line.trim_end_matches('\r').to_owned())
 }
 
 #[cfg(test)]
@@ -46,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_single_line_loses_its_mark_and_its_break_and_several_are_kept_exactly() {
-        for bytes in [&b" k"[..], b" k\n\n", b"\xef\xbb\xbf k\r\n", b"\xff\xfe \0k\0\r\0\n\0"] {
+        for bytes in [&b" k"[..], b"\n k\n  \n", b"\xef\xbb\xbf k\r\n", b"\xff\xfe \0k\0\r\0\n\0"] {
             assert_eq!(decode(bytes).unwrap(), " k");
         }
         assert_eq!(decode(&b"a\r\nb\n"[..]).unwrap(), "a\r\nb\n");
