@@ -1,1 +1,30 @@
-"""The SDK."""
+"""Queries, tools, artifacts and progress, for code in a Coilpen sandbox or outside one.
+
+Start with `gx = Genesis.from_environment()`.
+"""
+
+from ._client import Genesis
+from .errors import (
+    AuthenticationError,
+    ConfigurationError,
+    GenesisError,
+    InvalidRequestError,
+    LimitError,
+    NotFoundError,
+    PermissionDeniedError,
+    ToolError,
+    UnavailableError,
+)
+
+__all__ = [
+    "AuthenticationError",
+    "ConfigurationError",
+    "Genesis",
+    "GenesisError",
+    "InvalidRequestError",
+    "LimitError",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "ToolError",
+    "UnavailableError",
+]

@@ -1,14 +1,30 @@
-//! The SDK's API.
+//! The HTTP API that `genesis_sdk` calls.
+//!
+//! A handler takes the `Principal` and a [`Json`] body as arguments, and returns `Result<Json<_>, CallError>`.
+
+mod outside;
+mod wire;
 
 use std::sync::Arc;
 
+use axum::{Router, middleware::from_fn_with_state};
 use tonic::service::Routes;
+pub(crate) use wire::Json;
 
-use crate::{auth::Tokens, pipeline::Pipeline};
+use crate::{auth::Tokens, error::CallError, pipeline::Pipeline, queries};
+
+const PREFIX: &str = "/sdk/v1";
+
+/// Every call, by its path after the prefix. A request must carry its `Principal`.
+fn calls(pipeline: &Arc<Pipeline>) -> Router {
+    let unknown = async || CallError::MethodUnknown;
+    Router::new().merge(queries::routes(pipeline)).fallback(unknown).method_not_allowed_fallback(unknown)
+}
 
 /// Adds the API that the SDK calls from outside a sandbox.
-pub(crate) fn serve(routes: Routes, _tokens: &Arc<Tokens>, _pipeline: &Arc<Pipeline>) -> Routes {
-    routes
+pub(crate) fn serve(routes: Routes, tokens: &Arc<Tokens>, pipeline: &Arc<Pipeline>) -> Routes {
+    let calls = calls(pipeline).layer(from_fn_with_state(Arc::clone(tokens), outside::identify));
+    routes.into_axum_router().nest_service(PREFIX, calls).into()
 }
 
 /// Starts answering the calls that sandboxes make.
