@@ -1,0 +1,66 @@
+//! Bounds how many queries each tenant has at a server, and how many more may wait.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
+
+use coilpen_store::TenantId;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tonic::Code;
+
+use crate::error::CallError;
+
+const MOST_RUNNING: usize = 8;
+const MOST_WAITING: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Turns(Mutex<HashMap<TenantId, Weak<Semaphore>>>);
+
+impl Turns {
+    pub(super) async fn take(&self, tenant: &TenantId, patience: Duration) -> Result<OwnedSemaphorePermit, CallError> {
+        let line = self.line(tenant);
+        // Each query that runs or waits holds one reference.
+        if Arc::strong_count(&line) <= MOST_RUNNING + MOST_WAITING
+            && let Ok(Ok(turn)) = tokio::time::timeout(patience, line.acquire_owned()).await
+        {
+            return Ok(turn);
+        }
+        let message = format!("the tenant is at its limit of {MOST_RUNNING} queries at once; this one did not start");
+        Err(CallError::new(Code::ResourceExhausted, "TOO_MANY_QUERIES", message))
+    }
+
+    fn line(&self, tenant: &TenantId) -> Arc<Semaphore> {
+        let mut lines = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        lines.get(tenant).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let line = Arc::new(Semaphore::new(MOST_RUNNING));
+            lines.retain(|_, line| line.strong_count() > 0);
+            lines.insert(tenant.clone(), Arc::downgrade(&line));
+            line
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, future::try_join_all};
+
+    use super::*;
+
+    const PATIENCE: Duration = Duration::from_secs(5);
+
+    #[tokio::test(start_paused = true)]
+    async fn a_tenant_waits_for_its_own_queries_only_and_in_a_bounded_line() {
+        let (turns, tenant) = (Turns::default(), TenantId::generate());
+        let mut running = try_join_all((0..MOST_RUNNING).map(|_| turns.take(&tenant, PATIENCE))).await.unwrap();
+        assert!(turns.take(&tenant, PATIENCE).await.is_err());
+        assert!(turns.take(&TenantId::generate(), PATIENCE).await.is_ok());
+
+        let mut waiting = Vec::from_iter((0..MOST_WAITING).map(|_| Box::pin(turns.take(&tenant, PATIENCE))));
+        assert!(waiting.iter_mut().all(|turn| turn.now_or_never().is_none()));
+        assert!(turns.take(&tenant, PATIENCE).now_or_never().unwrap().is_err());
+        running.pop();
+        assert!(waiting.remove(0).await.is_ok());
+    }
+}
