@@ -6,8 +6,11 @@ import os
 from typing import Any
 
 from ._transport import Transport
+from .artifacts import Artifacts
 from .errors import ConfigurationError
+from .progress import Progress
 from .query import Query
+from .tools import Tools
 
 # A little longer than any execution, so that the API's own account of a slow call arrives first.
 _TIMEOUT_SECONDS = 620.0
@@ -44,6 +47,9 @@ class Genesis:
         }
         self._transport = Transport(base_url, token, labels, timeout)
         self.query = Query(self._transport)
+        self.tools = Tools(self._transport)
+        self.artifacts = Artifacts(self._transport)
+        self.progress = Progress(self._transport)
 
     @classmethod
     def from_environment(cls, **overrides: Any) -> Genesis:

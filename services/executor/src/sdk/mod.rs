@@ -1,34 +1,142 @@
-//! The SDK.
+//! The SDK's API as a sandbox meets it. Progress becomes events here, and every other call goes to a gateway.
+
+mod gateways;
+mod progress;
+mod refusal;
+mod service;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use bytes::Bytes;
-use http::{Request, Response};
-use http_body_util::Full;
+use coilpen_proto::{
+    MAX_INTERNAL_MESSAGE_BYTES,
+    internal::{SdkAnswer, SdkCall, sdk_service_server::SdkServiceServer},
+};
+use http::{
+    HeaderMap, Method, Request, Response, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE},
+};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::{Body, Incoming};
+use serde_json::json;
+use subtle::ConstantTimeEq;
+use tokio::{sync::Semaphore, time::timeout};
+use tonic::service::Routes;
 
-use crate::{job::Job, notes::Notes};
+use self::{gateways::Gateways, refusal::Refusal};
+use crate::{Shared, events::Events, job::Job, notes::Notes};
 
 /// The reserved name that the proxy hands to [`Relay::answer`].
 pub(crate) const HOST: &str = "genesis.coilpen.internal";
 
-#[derive(Default)]
-pub(crate) struct Relay {}
+/// For one request, and for all those that one execution has open.
+const MAX_REQUEST_BYTES: usize = 64 << 20;
+/// What a call counts for at least, so that an execution has eight open at most. The rest wait.
+const LEAST_SHARE: usize = MAX_REQUEST_BYTES / 8;
+/// For the bodies of all executions, on their way to a gateway.
+const MOST_BUFFERED_BYTES: usize = 8 * MAX_REQUEST_BYTES;
+const BODY_PATIENCE: Duration = Duration::from_secs(20);
+
+pub(crate) struct Relay {
+    gateways: Gateways,
+    memory: Arc<Semaphore>,
+    /// Only an execution that makes a call has an entry.
+    users: Mutex<HashMap<String, Arc<User>>>,
+}
+
+/// What one execution has used.
+struct User {
+    events: Events,
+    turns: Semaphore,
+    tally: Mutex<progress::Tally>,
+}
+
+impl Default for Relay {
+    fn default() -> Self {
+        let memory = Arc::new(Semaphore::new(MOST_BUFFERED_BYTES));
+        Self { gateways: Gateways::default(), memory, users: Mutex::default() }
+    }
+}
 
 /// The environment variables that lead a sandbox's SDK to its API.
-pub(crate) fn variables(_job: &Job) -> Vec<(&'static str, String)> {
-    Vec::new()
+pub(crate) fn variables(job: &Job) -> Vec<(&'static str, String)> {
+    vec![("GENESIS_API_BASE_URL", format!("http://{HOST}")), ("GENESIS_RUNTIME_TOKEN", job.runtime_token.clone())]
+}
+
+pub(crate) fn serve(routes: Routes, shared: &Arc<Shared>) -> Routes {
+    let server = SdkServiceServer::new(service::Service(Arc::clone(shared)));
+    routes.add_service(server.max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES))
 }
 
 impl Relay {
     /// Answers a request that a sandbox sent to [`HOST`].
-    pub async fn answer(
-        &self,
-        _request: Request<hyper::body::Incoming>,
-        _job: &Job,
-        _notes: &Notes,
-    ) -> Response<Full<Bytes>> {
-        Response::default()
+    pub async fn answer(&self, request: Request<Incoming>, job: &Job, notes: &Notes) -> Response<Full<Bytes>> {
+        let answered = timeout(job.allowance.timeout, self.route(request, job, notes)).await;
+        answered.unwrap_or(Err(Refusal::TimedOut)).unwrap_or_else(|refusal| refusal.response())
+    }
+
+    async fn route(&self, request: Request<Incoming>, job: &Job, notes: &Notes) -> Result<Response<Full<Bytes>>, Refusal> {
+        let (head, body) = request.into_parts();
+        if !has_token(&head.headers, job) {
+            return Err(Refusal::Token);
+        }
+        let user = self.user(job, notes);
+        if head.method == Method::POST && head.uri.path() == "/sdk/v1/progress" {
+            let body = read(body, progress::MAX_REPORT_BYTES).await?;
+            let event = user.tally.lock().unwrap_or_else(PoisonError::into_inner).admit(&body)?;
+            let answer = match event.map(|event| notes.progress(event)) {
+                Some(()) => json!({"recorded": true}),
+                None => json!({"recorded": false, "warning": progress::over_the_limit()}),
+            };
+            return Ok(refusal::json_response(StatusCode::OK, &answer));
+        }
+
+        let size = body.size_hint().exact().unwrap_or(u64::MAX).min(MAX_REQUEST_BYTES as u64) as u32;
+        let _turn = user.turns.acquire_many(size.max(LEAST_SHARE as u32)).await;
+        let memory = Arc::clone(&self.memory).acquire_many_owned(size.max(64 << 10)).await.ok();
+        let call = SdkCall {
+            id: 0,
+            tenant_id: job.tenant.clone(),
+            execution_id: job.id.clone(),
+            judge_output: job.judge_output,
+            method: head.method.to_string(),
+            target: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
+            body: read(body, MAX_REQUEST_BYTES).await?,
+        };
+        let SdkAnswer { status, content_type, body, .. } = self.gateways.call(call, memory).await?;
+        let response = Response::builder().status(status as u16).header(CONTENT_TYPE, content_type);
+        response.body(Full::new(body)).map_err(|_| Refusal::GatewayLost)
+    }
+
+    fn user(&self, job: &Job, notes: &Notes) -> Arc<User> {
+        let mut users = self.users.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(user) = users.get(&job.id) {
+            return Arc::clone(user);
+        }
+        users.retain(|_, user| user.events.finished_at().is_none());
+        let turns = Semaphore::new(MAX_REQUEST_BYTES);
+        let user = Arc::new(User { events: notes.events.clone(), turns, tally: Mutex::default() });
+        users.insert(job.id.clone(), Arc::clone(&user));
+        user
     }
 }
 
-pub(crate) fn serve(routes: tonic::service::Routes, _shared: &std::sync::Arc<crate::Shared>) -> tonic::service::Routes {
-    routes
+fn has_token(headers: &HeaderMap, job: &Job) -> bool {
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked("Bearer ".len()));
+    given.is_some_and(|(scheme, token)| {
+        scheme.eq_ignore_ascii_case(b"Bearer ") && token.ct_eq(job.runtime_token.as_bytes()).into()
+    })
+}
+
+async fn read(body: Incoming, most: usize) -> Result<Bytes, Refusal> {
+    match timeout(BODY_PATIENCE, Limited::new(body, most).collect()).await {
+        Ok(Ok(whole)) => Ok(whole.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Refusal::TooLarge(most)),
+        Ok(Err(error)) => Err(Refusal::Invalid(error.to_string())),
+        Err(_) => Err(Refusal::Invalid(format!("its body took more than {} s", BODY_PATIENCE.as_secs()))),
+    }
 }

@@ -2,7 +2,9 @@
 //!
 //! A handler takes the `Principal` and a [`Json`] body as arguments, and returns `Result<Json<_>, CallError>`.
 
+mod artifacts;
 mod outside;
+mod relay;
 mod wire;
 
 use std::sync::Arc;
@@ -18,7 +20,8 @@ const PREFIX: &str = "/sdk/v1";
 /// Every call, by its path after the prefix. A request must carry its `Principal`.
 fn calls(pipeline: &Arc<Pipeline>) -> Router {
     let unknown = async || CallError::MethodUnknown;
-    Router::new().merge(queries::routes(pipeline)).fallback(unknown).method_not_allowed_fallback(unknown)
+    let own = artifacts::routes().with_state(Arc::clone(pipeline));
+    own.merge(queries::routes(pipeline)).fallback(unknown).method_not_allowed_fallback(unknown)
 }
 
 /// Adds the API that the SDK calls from outside a sandbox.
@@ -28,4 +31,8 @@ pub(crate) fn serve(routes: Routes, tokens: &Arc<Tokens>, pipeline: &Arc<Pipelin
 }
 
 /// Starts answering the calls that sandboxes make.
-pub(crate) fn start(_pipeline: &Arc<Pipeline>) {}
+pub(crate) fn start(pipeline: &Arc<Pipeline>) {
+    let api = Router::new().nest_service(PREFIX, calls(pipeline)).fallback(async || CallError::MethodUnknown);
+    let relay = relay::run(Arc::clone(pipeline), api);
+    tokio::spawn(pipeline.shutdown.stopped.clone().run_until_cancelled_owned(relay));
+}
