@@ -51,7 +51,7 @@ impl Postgres {
         statement: Statement,
     ) -> Result<Table, CallError> {
         let turn = TURNS.take(&principal.tenant, statement.timeout()).await?;
-        let tls = tls::connector(&database).await;
+        let tls = tls::connector(&database).await.map_err(faults::connection_failed)?;
         let server = Server { egress: self.egress.clone(), principal, database, password, tls };
         let (mut answer, answered) = oneshot::channel();
         // A task, because a server does not notice a closed socket while it works, and must be told to stop.

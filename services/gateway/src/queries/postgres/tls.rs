@@ -1,13 +1,13 @@
 //! libpq's TLS modes, on rustls.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use coilpen_proto::v1::{PostgresDatabase, PostgresTlsMode};
-use tokio::sync::OnceCell;
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_rustls::rustls::{
     ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
+        Resumption,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
@@ -25,35 +25,26 @@ pub(in crate::queries) fn authorities(pem: &str) -> Option<RootCertStore> {
     (!roots.is_empty()).then_some(roots)
 }
 
-async fn system_authorities() -> Arc<RootCertStore> {
-    static ROOTS: OnceCell<Arc<RootCertStore>> = OnceCell::const_new();
-    let load = async || {
-        let found = tokio::task::spawn_blocking(|| rustls_native_certs::load_native_certs().certs).await;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(found.unwrap_or_default());
-        Arc::new(roots)
-    };
-    Arc::clone(ROOTS.get_or_init(load).await)
-}
-
-pub(super) async fn connector(database: &PostgresDatabase) -> MakeRustlsConnect {
+pub(super) async fn connector(database: &PostgresDatabase) -> io::Result<MakeRustlsConnect> {
+    let mut config = ClientConfig::clone(&*coilpen_egress::tls_config().await?);
     let mode = database.tls_mode();
     let roots = match mode {
         PostgresTlsMode::Disable | PostgresTlsMode::Prefer | PostgresTlsMode::Require => None,
-        _ if database.ca_pem.is_empty() => Some(system_authorities().await),
-        _ => Some(Arc::new(authorities(&database.ca_pem).unwrap_or_else(RootCertStore::empty))),
+        _ if database.ca_pem.is_empty() => return Ok(MakeRustlsConnect::new(config)),
+        _ => Some(authorities(&database.ca_pem).unwrap_or_else(RootCertStore::empty)),
     };
-    let builder = ClientConfig::builder();
-    let algorithms = builder.crypto_provider().signature_verification_algorithms;
+    let algorithms = config.crypto_provider().signature_verification_algorithms;
     let verifier = Verifier { roots, checks_name: mode != PostgresTlsMode::VerifyCa, algorithms };
-    let config = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-    MakeRustlsConnect::new(config.with_no_client_auth())
+    config.dangerous().set_certificate_verifier(Arc::new(verifier));
+    // A resumed session skips the verifier, so none may be shared with a connection that has another.
+    config.resumption = Resumption::disabled();
+    Ok(MakeRustlsConnect::new(config))
 }
 
 #[derive(Debug)]
 struct Verifier {
     /// With none, any certificate will do.
-    roots: Option<Arc<RootCertStore>>,
+    roots: Option<RootCertStore>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
