@@ -47,6 +47,9 @@ class ToolError(GenesisError):
 
 _BY_REASON: dict[str, type[GenesisError]] = {
     "TOOL_FAILED": ToolError,
+    "DESTINATION_UNREACHABLE": UnavailableError,
+    "RESPONSE_TOO_LARGE": LimitError,
+    "FILE_TOO_LARGE": LimitError,
     "ARTIFACTS_FULL": LimitError,
     "REQUEST_TOO_LARGE": LimitError,
 }

@@ -3,13 +3,15 @@
 //! A handler takes the `Principal` and a [`Json`] body as arguments, and returns `Result<Json<_>, CallError>`.
 
 mod artifacts;
+mod capabilities;
 mod outside;
 mod relay;
+mod tools;
 mod wire;
 
 use std::sync::Arc;
 
-use axum::{Router, middleware::from_fn_with_state};
+use axum::{Router, middleware::from_fn_with_state, routing::{get, post}};
 use tonic::service::Routes;
 pub(crate) use wire::Json;
 
@@ -20,7 +22,12 @@ const PREFIX: &str = "/sdk/v1";
 /// Every call, by its path after the prefix. A request must carry its `Principal`.
 fn calls(pipeline: &Arc<Pipeline>) -> Router {
     let unknown = async || CallError::MethodUnknown;
-    let own = artifacts::routes().with_state(Arc::clone(pipeline));
+    let own = Router::new()
+        .route("/capabilities", get(capabilities::describe))
+        .route("/progress", post(capabilities::decline_progress))
+        .merge(artifacts::routes())
+        .merge(tools::routes(pipeline))
+        .with_state(Arc::clone(pipeline));
     own.merge(queries::routes(pipeline)).fallback(unknown).method_not_allowed_fallback(unknown)
 }
 

@@ -63,10 +63,14 @@ impl<S: Sync> FromRequestParts<S> for Principal {
     }
 }
 
+pub(super) fn json_text(json: String) -> Response {
+    ([(CONTENT_TYPE, "application/json")], json).into_response()
+}
+
 impl<T: Serialize> IntoResponse for Json<T> {
     fn into_response(self) -> Response {
-        match serde_json::to_vec(&self.0) {
-            Ok(json) => ([(CONTENT_TYPE, "application/json")], json).into_response(),
+        match serde_json::to_string(&self.0) {
+            Ok(json) => json_text(json),
             Err(error) => CallError::new(Code::Internal, "ANSWER_UNWRITABLE", error).into_response(),
         }
     }
