@@ -1,6 +1,11 @@
 //! Bytes too large for a row.
 
-use std::{ops::Range, path::Path, sync::Arc};
+use std::{
+    io::ErrorKind,
+    ops::Range,
+    path::Path,
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use object_store::{ObjectStore, ObjectStoreExt, local::LocalFileSystem};
@@ -60,21 +65,25 @@ impl Content {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Blobs(Arc<dyn ObjectStore>);
+pub(crate) struct Blobs(Arc<dyn ObjectStore>, Arc<Path>);
 
 impl Blobs {
     pub(crate) async fn in_folder(folder: &Path) -> Result<Self, StoreError> {
         let made = tokio::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).await;
         made.map_err(|cause| StoreError::File { path: folder.to_owned(), cause })?;
         // Without the flush, a row could survive a power cut that its blob did not.
-        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
+        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)), folder.into()))
     }
+}
+
+fn prefix_of(tenant: &TenantId, id: &ExecutionId) -> String {
+    format!("tenants/{tenant}/executions/{id}")
 }
 
 impl Store {
     /// Writes a blob that belongs to an execution. All of an execution's blobs share one prefix.
     pub async fn put_blob(&self, tenant: &TenantId, id: &ExecutionId, bytes: Bytes) -> Result<BlobKey, StoreError> {
-        let key = BlobKey(format!("tenants/{tenant}/executions/{id}/{}", ids::fresh()));
+        let key = BlobKey(format!("{}/{}", prefix_of(tenant, id), ids::fresh()));
         self.blobs.0.put(&key.path(), bytes.into()).await?;
         Ok(key)
     }
@@ -83,6 +92,14 @@ impl Store {
     pub async fn discard_blob(&self, key: &BlobKey) {
         if let Err(error) = self.blobs.0.delete(&key.path()).await {
             tracing::warn!(key = key.0, %error, "cannot remove an unused blob");
+        }
+    }
+
+    /// Removes the execution's whole folder, since a listing would miss the files of writes that were cut short.
+    pub(crate) async fn remove_blobs_of(&self, tenant: &TenantId, id: &ExecutionId) -> std::io::Result<()> {
+        match tokio::fs::remove_dir_all(self.blobs.1.join(prefix_of(tenant, id))).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => removed,
         }
     }
 
