@@ -1,11 +1,6 @@
 //! Bytes too large for a row.
 
-use std::{
-    io::ErrorKind,
-    ops::Range,
-    path::Path,
-    sync::Arc,
-};
+use std::{io::ErrorKind, ops::Range, path::Path, sync::Arc};
 
 use bytes::Bytes;
 use object_store::{ObjectStore, ObjectStoreExt, local::LocalFileSystem};
@@ -76,14 +71,14 @@ impl Blobs {
     }
 }
 
-fn prefix_of(tenant: &TenantId, id: &ExecutionId) -> String {
-    format!("tenants/{tenant}/executions/{id}")
+pub(crate) fn prefix_of(tenant: &str, execution: &str) -> String {
+    format!("tenants/{tenant}/executions/{execution}/")
 }
 
 impl Store {
     /// Writes a blob that belongs to an execution. All of an execution's blobs share one prefix.
     pub async fn put_blob(&self, tenant: &TenantId, id: &ExecutionId, bytes: Bytes) -> Result<BlobKey, StoreError> {
-        let key = BlobKey(format!("{}/{}", prefix_of(tenant, id), ids::fresh()));
+        let key = BlobKey(prefix_of(tenant.as_str(), id.as_str()) + &ids::fresh());
         self.blobs.0.put(&key.path(), bytes.into()).await?;
         Ok(key)
     }
@@ -95,9 +90,15 @@ impl Store {
         }
     }
 
-    /// Removes the execution's whole folder, since a listing would miss the files of writes that were cut short.
-    pub(crate) async fn remove_blobs_of(&self, tenant: &TenantId, id: &ExecutionId) -> std::io::Result<()> {
-        match tokio::fs::remove_dir_all(self.blobs.1.join(prefix_of(tenant, id))).await {
+    /// A prefix goes as a whole folder, since a listing would miss the files of writes that were cut short.
+    pub(crate) async fn remove_blobs_at(&self, path: &str) -> std::io::Result<()> {
+        let place = self.blobs.1.join(path);
+        let removed = if path.ends_with('/') {
+            tokio::fs::remove_dir_all(place).await
+        } else {
+            tokio::fs::remove_file(place).await
+        };
+        match removed {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             removed => removed,
         }

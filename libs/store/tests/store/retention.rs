@@ -54,7 +54,7 @@ async fn blobs_that_a_crash_left_are_cleared_by_the_next_process(fixture: &Fixtu
     let (next, _) = fixture.open().await;
     assert_eq!(next.clear_removed_blobs(10).await.unwrap(), 1);
     assert!(!folder.exists());
-    assert_eq!(fixture.count("removed_executions").await, 0);
+    assert_eq!(fixture.count("removed_blobs").await, 0);
 }
 
 async fn racing_sweepers_remove_each_execution_once(fixture: &Fixture) {
