@@ -132,6 +132,16 @@ impl Store {
         Ok(Content::Blob(self.put_blob(tenant, id, bytes).await?))
     }
 
+    /// As `stow`, for an artifact, which may outlive the execution that wrote it.
+    pub(crate) async fn stow_artifact(&self, tenant: &TenantId, bytes: Bytes) -> Result<Content, StoreError> {
+        if bytes.len() <= INLINE_BYTES {
+            return Ok(Content::Inline(bytes));
+        }
+        let key = BlobKey(format!("tenants/{tenant}/artifacts/{}", ids::fresh()));
+        self.blobs.0.put(&key.path(), bytes.into()).await?;
+        Ok(Content::Blob(key))
+    }
+
     /// Undoes `stow`.
     pub(crate) async fn unstow(&self, content: &Content) {
         if let Content::Blob(key) = content {
