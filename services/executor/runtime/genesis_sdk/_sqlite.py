@@ -39,7 +39,7 @@ def carry_out(plan: dict[str, Any]) -> dict[str, Any]:
     timeout = plan["timeout_seconds"]
     deadline = monotonic() + timeout
     try:
-        with closing(sqlite3.connect(address, min(timeout, _LONGEST_LOCK_WAIT), uri=True)) as database:
+        with closing(sqlite3.connect(address, timeout=min(timeout, _LONGEST_LOCK_WAIT), uri=True)) as database:
             database.isolation_level = None
             # Sorting would otherwise look for a temporary folder outside the workspace.
             database.execute("PRAGMA temp_store = MEMORY")
