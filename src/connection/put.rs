@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use clap::{ArgGroup, Args};
+use clap::Args;
 use coilpen_proto::v1::{connection::Database, *};
 
 use super::{service, show, url};
@@ -15,18 +15,17 @@ use crate::{
 };
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("where").required(true))]
 pub struct Put {
     /// What code passes as connection_id, such as warehouse.prod
     id: String,
     /// A PostgreSQL database, as postgres://USER@HOST:PORT/DATABASE?sslmode=MODE, without its password
-    #[arg(group = "where")]
+    #[arg(required_unless_present_any = ["url_file", "sqlite"])]
     url: Option<String>,
     /// A file that holds such a URL, which may have the password in it, such as /dev/stdin
-    #[arg(long, value_name = "FILE", group = "where")]
+    #[arg(long, value_name = "FILE", conflicts_with = "url")]
     url_file: Option<PathBuf>,
     /// A SQLite file, as a path in the scratch folder of the thread that queries it
-    #[arg(long, value_name = "PATH", group = "where")]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["url", "url_file"])]
     sqlite: Option<String>,
     /// The repository that holds the SQLite file, in place of the scratch folder
     #[arg(long, value_name = "ID", conflicts_with_all = ["url", "url_file"])]

@@ -18,6 +18,7 @@ for sql, sqlstate in {
     "do $$ begin commit; delete from sales; end $$": "25006",
     "select set_config('transaction_read_only', 'off', false), wipe()": "25001",
     "select * from missing": "42P01",
+    "select pg_terminate_backend(pg_backend_pid())": "57P01",
 }.items():
     error = failure(DB, sql)
     assert error.sqlstate == sqlstate, (sql, error)

@@ -13,6 +13,7 @@ use std::{sync::LazyLock, time::Duration};
 use coilpen_egress::Purpose;
 use coilpen_proto::v1::{PostgresDatabase, PostgresTlsMode};
 use coilpen_store::Store;
+use futures_util::future::{Either, select};
 pub(super) use tls::authorities;
 use tokio::{net::TcpStream, sync::oneshot, time::timeout};
 use tokio_postgres::{
@@ -91,21 +92,22 @@ impl Server {
     /// Leaves a token in `running` for as long as the server may be at work.
     async fn converse(&self, statement: &Statement, running: &mut Option<CancelToken>) -> Result<Table, CallError> {
         let late = |_| faults::connection_failed(format!("no login within {} s", LOGIN_TIMEOUT.as_secs()));
-        let (mut client, mut connection) = timeout(LOGIN_TIMEOUT, self.log_in()).await.map_err(late)??;
+        let (mut client, connection) = timeout(LOGIN_TIMEOUT, self.log_in()).await.map_err(late)??;
         *running = Some(client.cancel_token());
-        let outcome = tokio::select! {
-            biased;
-            outcome = timeout(statement.timeout(), transaction::run(&mut client, statement)) => {
-                outcome.map_err(|_| faults::timed_out(statement.timeout()))?
-            }
-            ended = &mut connection => {
-                return Err(ended.map_or_else(faults::of_statement, |()| faults::failed("the server hung up")));
-            }
+        let work = Box::pin(timeout(statement.timeout(), transaction::run(&mut client, statement)));
+        let (outcome, connection) = match select(work, connection).await {
+            Either::Left((outcome, connection)) => (outcome, Some(connection)),
+            Either::Right((Err(error), _)) if !error.is_closed() => return Err(faults::of_statement(error)),
+            // A server that hangs up has usually said why, and that is still to be read.
+            Either::Right((_, work)) => (work.await, None),
         };
+        let outcome = outcome.map_err(|_| faults::timed_out(statement.timeout()))?;
         *running = None;
         drop(client);
-        // Says goodbye, or the server would log a lost client.
-        let _ = timeout(GOODBYE_TIMEOUT, connection).await;
+        if let Some(connection) = connection {
+            // Says goodbye, or the server would log a lost client.
+            let _ = timeout(GOODBYE_TIMEOUT, connection).await;
+        }
         outcome
     }
 
