@@ -9,10 +9,13 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 use tonic::Code;
 
-use crate::harness::{
-    Client, Home, Process, Server, assert_failed, assert_refused,
-    chat_endpoint::{ChatEndpoint, Reply},
-    in_thread, request, result_of, until,
+use crate::{
+    harness::{
+        Client, Home, Process, Server, assert_failed, assert_refused,
+        chat_endpoint::{ChatEndpoint, Reply},
+        in_thread, request, result_of, until,
+    },
+    sdk::{artifacts_of, with_sdk},
 };
 
 const KEY: &str = "key-for-the-judge";
@@ -178,6 +181,31 @@ async fn no_route_shows_output_before_its_verdict_or_after_a_denial() {
         assert_eq!([again.finish().await, client.get(&id).await], [execution.clone(), execution]);
         assert!(!format!("{:?}{:?}", events.seen, again.seen).contains("treasure"));
         assert_unreadable(&client, &names, &allowed.id, &id).await;
+    }
+}
+
+#[tokio::test]
+async fn an_artifact_is_judged_before_anyone_else_sees_it_and_a_denial_keeps_the_one_before() {
+    let (home, endpoint) = (Home::new(), ChatEndpoint::start().await);
+    let (_server, client) = judged(&home, &endpoint, &["--judge-output"]).await;
+    let sizes = async || Vec::from_iter(artifacts_of(&client, "").await.iter().map(|it| it.size_bytes));
+    client.run(&with_sdk("gx.artifacts.write_text('a', 'old')")).await;
+    assert_eq!(sizes().await, [3]);
+
+    let code = "gx.artifacts.write_text('a', 'trea' + 'sure')\ngx.artifacts.write_bytes('b', b'\\xff')\n\
+                gx.progress.message('gem' + 's')\nresult = [len(gx.artifacts.read_text('a')), len(gx.artifacts.list())]";
+    for (verdict, after) in [(denies("OTHER"), vec![3]), (Reply::allows(), vec![8, 1])] {
+        endpoint.on_output.send_replace(Reply::Stalls);
+        let asked = endpoint.questions().len();
+        let mut events = client.stream(request(&with_sdk(code))).await;
+        until("the judge is asked about the output", || endpoint.questions().len() > asked + 1).await;
+        let output = endpoint.questions()[asked + 1].data()["output"].to_string();
+        assert!(["treasure", "gems", "[8,2]"].iter().all(|part| output.contains(part)), "{output}");
+        assert_eq!(sizes().await, [3]);
+
+        endpoint.on_output.send_replace(verdict);
+        let execution = events.finish().await;
+        assert_eq!((sizes().await, execution.progress_events.len()), (after.clone(), after.len() - 1));
     }
 }
 

@@ -15,6 +15,7 @@ from .errors import (
     ToolError,
     UnavailableError,
 )
+from .query import QueryError, Rows, TruncationWarning
 
 __all__ = [
     "AuthenticationError",
@@ -25,6 +26,9 @@ __all__ = [
     "LimitError",
     "NotFoundError",
     "PermissionDeniedError",
+    "QueryError",
+    "Rows",
     "ToolError",
+    "TruncationWarning",
     "UnavailableError",
 ]

@@ -148,13 +148,13 @@ def _lines(rows: Any, columns: list[str] | None) -> Iterable[Iterable[Any]]:
             return ([columns] if columns else []) + [row if isinstance(row, list) else [row] for row in records]
         if not all(isinstance(record, dict) for record in records):
             raise InvalidRequestError("either every row must be a dict, or none")
-        names = list({name: None for record in records for name in record})
+        names = columns or list({name: None for record in records for name in record})
         lines = (tuple(map(record.get, names)) for record in records)
     if columns is None:
         return [names, *lines]
     unknown = [name for name in columns if name not in names]
     if unknown:
-        raise InvalidRequestError(f"no row has the columns {unknown}; there are {names}")
+        raise InvalidRequestError(f"there are no columns {unknown}, only {names}")
     places = [names.index(name) for name in columns]
     return [columns, *([line[place] for place in places] for line in lines)]
 
