@@ -113,7 +113,8 @@ impl Action for Download {
         let (mut artifact, mut bytes, mut next) = (Artifact::default(), Vec::new(), Some(0));
         while let Some(start_byte) = next {
             let (context, path, sha256) = (self.shelf.context(), self.path.clone(), artifact.sha256);
-            let request = client.authorize(ReadArtifactRequest { context, path, start_byte, max_bytes: i64::MAX, sha256 });
+            let request =
+                client.authorize(ReadArtifactRequest { context, path, start_byte, max_bytes: i64::MAX, sha256 });
             let range = answer(ArtifactServiceClient::new(client.link()).read_artifact(request).await)?;
             bytes.extend_from_slice(&range.data);
             (artifact, next) = (range.artifact.unwrap_or_default(), range.next_start_byte);

@@ -117,7 +117,9 @@ impl Action for Show {
     type Answer = GetToolResponse;
 
     async fn perform(self, client: &Client) -> anyhow::Result<GetToolResponse> {
-        answer(ToolServiceClient::new(client.link()).get_tool(client.authorize(GetToolRequest { name: self.name })).await)
+        answer(
+            ToolServiceClient::new(client.link()).get_tool(client.authorize(GetToolRequest { name: self.name })).await,
+        )
     }
 
     fn show(got: &GetToolResponse) -> String {

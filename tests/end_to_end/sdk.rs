@@ -27,13 +27,16 @@ async fn cli(home: &Home, server: &Server, args: &[&str]) -> crate::harness::Fin
 /// Starts `endpoint.py`, and registers its tools. The one that stalls has this long.
 async fn tools(home: &Home, server: &Server, patience: &str) -> Process {
     let endpoint = Process::start(Command::new("python3").args(["-I", "-c", include_str!("sdk/endpoint.py")]));
-    let port = eventually("the endpoint listens", async || endpoint.stdout().strip_suffix('\n').map(String::from)).await;
+    let port =
+        eventually("the endpoint listens", async || endpoint.stdout().strip_suffix('\n').map(String::from)).await;
     home.write("headers.txt", format!("\u{feff}Authorization: {KEY}\r\n\r\n"));
     home.write("schema.json", "\u{feff}{\"type\": \"object\",\r\n\"required\": [\"n\"]}\r\n");
     for (name, timeout) in [("echo", "2m"), ("refuses", "2m"), ("moves", "2m"), ("stalls", patience)] {
         let url = format!("http://127.0.0.1:{port}/{name}");
         let files = ["--headers-file", "headers.txt", "--schema-file", "schema.json"];
-        let put = cli(home, server, &[&["tool", "put", name, "--url", &url, "--timeout", timeout], &files[..]].concat()).await;
+        let put =
+            cli(home, server, &[&["tool", "put", name, "--url", &url, "--timeout", timeout], &files[..]].concat())
+                .await;
         assert!(put.stdout.contains("authorization") && !put.stdout.contains("key-for"), "{}", put.stderr);
     }
     endpoint
@@ -66,7 +69,8 @@ async fn progress_is_streamed_and_survives_a_failure(home: &Home, client: &Clien
     home.open_gate();
     let execution = events.finish().await;
     assert_eq!(execution.error.unwrap().r#type, "ZeroDivisionError");
-    let listed = execution.progress_events.iter().map(|it| [&*it.r#type, &it.step, &it.message, &it.data_json].join("|"));
+    let listed =
+        execution.progress_events.iter().map(|it| [&*it.r#type, &it.step, &it.message, &it.data_json].join("|"));
     let expected = [
         "message||Begun|",
         r#"update|load||{"current": 3, "total": 10}"#,
@@ -88,7 +92,10 @@ async fn a_token_works_in_its_own_sandbox_alone(home: &Home, server: &Server, cl
                    except AuthenticationError as error:\n    print(error.reason)";
     for token in [earlier.clone(), json!(home.token().trim())] {
         let variables_json = json!({"token": token}).to_string();
-        assert_eq!(client.execute(ExecuteRequest { variables_json, ..request(attempt) }).await.stdout, "TOKEN_INVALID\n");
+        assert_eq!(
+            client.execute(ExecuteRequest { variables_json, ..request(attempt) }).await.stdout,
+            "TOKEN_INVALID\n"
+        );
     }
     let mut python = outside(home, server, Path::new("python3"), &format!("token = {earlier}\n{attempt}"));
     Process::run(python.env("PYTHONPATH", RUNTIME)).await.assert(0, "TOKEN_INVALID\n");
@@ -115,7 +122,10 @@ async fn the_sdk_works_on(tier: &str) {
     let home = Home::new();
     let (server, client) = Server::small(&home, &[&["--isolation-tier", tier], &PRIVATE[..]].concat()).await;
     let execution = client.run(&with_sdk("result = gx.capabilities()")).await;
-    assert_eq!((result_of(&execution)["execution_id"].as_str(), &*execution.isolation_tier), (Some(&*execution.id), tier));
+    assert_eq!(
+        (result_of(&execution)["execution_id"].as_str(), &*execution.isolation_tier),
+        (Some(&*execution.id), tier)
+    );
     assert!(execution.policy_violations.is_empty() && execution.destinations.is_empty(), "{execution:#?}");
 
     artifacts_outlast_their_run(&home, &server, &client).await;
@@ -147,7 +157,9 @@ async fn the_file_tool_refuses_just_what_the_guards_do() {
     let sources = ["coilpen_runtime/protected_files.py", "tests/test_protected_files.py"];
     let listed = sources.map(|name| fs::read_to_string(Path::new(RUNTIME).join(name)).unwrap()).concat();
     let variables_json = json!({"listed": listed}).to_string();
-    let result = result_of(&client.execute(ExecuteRequest { variables_json, ..request(include_str!("sdk/protected.py")) }).await);
+    let result = result_of(
+        &client.execute(ExecuteRequest { variables_json, ..request(include_str!("sdk/protected.py")) }).await,
+    );
     assert!(result[0] == json!([]) && result[1].as_u64() > Some(200), "{result}");
 }
 

@@ -10,9 +10,13 @@ macro_rules! select_artifacts {
 mod held;
 
 use bytes::Bytes;
-use sqlx::{AnyConnection, Row, any::AnyRow};
+use sqlx::{
+    Any, AnyConnection, Row, Transaction,
+    any::{AnyArguments, AnyRow},
+    query::QueryScalar,
+};
 
-use crate::{Content, ExecutionId, Store, StoreError, TenantId, error::without_nul, ids};
+use crate::{Content, ExecutionId, Store, StoreError, TenantId, error::without_nul, ids, retention::remove_later};
 
 /// The artifacts of one thread, as one reader or writer sees them.
 #[derive(Clone, Copy, Debug)]
@@ -92,6 +96,10 @@ pub struct ArtifactFilter<'a> {
     pub execution: Option<&'a ExecutionId>,
 }
 
+/// The `data_blob` of each row that a statement has deleted.
+type Deleted = Vec<Option<String>>;
+type Deletion<'a> = QueryScalar<'a, Any, Option<String>, AnyArguments>;
+
 /// Makes a tenant's writers take turns until the transaction ends. PostgreSQL would let them overlap.
 async fn take_turn(transaction: &mut AnyConnection, tenant: &TenantId) -> Result<(), StoreError> {
     let lock = sqlx::query("UPDATE tenants SET create_time = create_time WHERE id = $1");
@@ -116,9 +124,8 @@ impl Store {
                 return unstaged.map(|_| false);
             }
         };
-        // A commit that reports a failure may have happened, so both blobs are then kept.
-        transaction.commit().await?;
-        self.free_blobs(replaced).await;
+        // A commit that reports a failure may have happened, so the new blob is then kept.
+        self.commit_and_free(transaction, replaced).await?;
         Ok(true)
     }
 
@@ -129,7 +136,7 @@ impl Store {
         artifact: &Artifact,
         content: &Content,
         room: ArtifactRoom,
-    ) -> Result<Option<(sqlx::Transaction<'static, sqlx::Any>, Vec<Option<String>>)>, StoreError> {
+    ) -> Result<Option<(Transaction<'static, Any>, Deleted)>, StoreError> {
         let mut transaction = self.database.writers.begin().await?;
         take_turn(&mut transaction, shelf.tenant).await?;
         let replaced = sqlx::query_scalar(
@@ -239,7 +246,7 @@ impl Store {
 
     /// False if there was no artifact at this path.
     pub async fn delete_artifact(&self, shelf: Shelf<'_>, path: &str) -> Result<bool, StoreError> {
-        let deleted = sqlx::query_scalar(
+        let deletion = sqlx::query_scalar(
             "DELETE FROM artifacts WHERE tenant_id = $1 AND bot_id = $2 AND thread_id = $3 AND path = $4 \
              AND held_for IN ('', $5) RETURNING data_blob",
         )
@@ -247,31 +254,42 @@ impl Store {
         .bind(shelf.bot_id)
         .bind(shelf.thread_id)
         .bind(without_nul("the path", path)?)
-        .bind(shelf.holder())
-        .fetch_all(&self.database.writers)
-        .await?;
-        Ok(self.free_blobs(deleted).await > 0)
+        .bind(shelf.holder());
+        Ok(self.delete_artifact_rows(deletion).await? > 0)
     }
 
     /// Deletes up to `limit` of the artifacts that were last written before a time, and counts them.
     pub async fn expire_artifacts(&self, before_micros: i64, limit: u32) -> Result<u64, StoreError> {
-        let deleted = sqlx::query_scalar(
+        let deletion = sqlx::query_scalar(
             "DELETE FROM artifacts WHERE id IN \
              (SELECT id FROM artifacts WHERE update_time < $1 ORDER BY update_time LIMIT $2) RETURNING data_blob",
         )
         .bind(before_micros)
-        .bind(i64::from(limit))
-        .fetch_all(&self.database.writers)
-        .await?;
-        Ok(self.free_blobs(deleted).await)
+        .bind(i64::from(limit));
+        self.delete_artifact_rows(deletion).await
     }
 
-    /// Takes the `data_blob` of each deleted row, and counts the rows.
-    async fn free_blobs(&self, deleted: Vec<Option<String>>) -> u64 {
+    async fn delete_artifact_rows(&self, deletion: Deletion<'_>) -> Result<u64, StoreError> {
+        let mut transaction = self.database.writers.begin().await?;
+        let deleted = deletion.fetch_all(&mut *transaction).await?;
+        self.commit_and_free(transaction, deleted).await
+    }
+
+    /// Counts the rows. Their blobs are noted for the sweeper too, in case this process dies before it has freed them.
+    async fn commit_and_free(
+        &self,
+        mut transaction: Transaction<'_, Any>,
+        deleted: Deleted,
+    ) -> Result<u64, StoreError> {
         let rows = deleted.len() as u64;
-        for key in deleted.into_iter().flatten() {
+        let keys: Vec<String> = deleted.into_iter().flatten().collect();
+        for key in &keys {
+            remove_later(&mut transaction, key).await?;
+        }
+        transaction.commit().await?;
+        for key in keys {
             self.discard_blob(&key.into()).await;
         }
-        rows
+        Ok(rows)
     }
 }

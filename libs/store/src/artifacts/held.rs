@@ -10,10 +10,10 @@ impl Store {
         tenant: Option<&TenantId>,
     ) -> Result<Vec<(TenantId, ExecutionId)>, StoreError> {
         let query = match tenant {
-            Some(tenant) => {
-                sqlx::query_as("SELECT DISTINCT tenant_id, held_for FROM artifacts WHERE held_for <> '' AND tenant_id = $1")
-                    .bind(tenant.as_str())
-            }
+            Some(tenant) => sqlx::query_as(
+                "SELECT DISTINCT tenant_id, held_for FROM artifacts WHERE held_for <> '' AND tenant_id = $1",
+            )
+            .bind(tenant.as_str()),
             None => sqlx::query_as("SELECT DISTINCT tenant_id, held_for FROM artifacts WHERE held_for <> ''"),
         };
         let rows: Vec<(String, String)> = query.fetch_all(&self.database.readers).await?;
@@ -60,21 +60,16 @@ impl Store {
             .bind(id.as_str())
             .execute(&mut *transaction)
             .await?;
-        transaction.commit().await?;
-        self.free_blobs(deleted).await;
-        Ok(())
+        self.commit_and_free(transaction, deleted).await.map(drop)
     }
 
     /// Deletes the artifacts that are held for an execution.
     pub async fn withhold_artifacts(&self, tenant: &TenantId, id: &ExecutionId) -> Result<(), StoreError> {
-        let deleted = sqlx::query_scalar(
+        let deletion = sqlx::query_scalar(
             "DELETE FROM artifacts WHERE held_for <> '' AND tenant_id = $1 AND held_for = $2 RETURNING data_blob",
         )
         .bind(tenant.as_str())
-        .bind(id.as_str())
-        .fetch_all(&self.database.writers)
-        .await?;
-        self.free_blobs(deleted).await;
-        Ok(())
+        .bind(id.as_str());
+        self.delete_artifact_rows(deletion).await.map(drop)
     }
 }

@@ -20,7 +20,8 @@ fn shelf(token: &Token) -> Shelf<'_> {
 
 async fn write_within(store: &Store, shelf: Shelf<'_>, path: &str, size: usize, room: ArtifactRoom) -> bool {
     // The size serves as the time too, so a larger version is a later one.
-    let artifact = Artifact { path: path.into(), size_bytes: size as i64, update_time: size as i64, ..Default::default() };
+    let artifact =
+        Artifact { path: path.into(), size_bytes: size as i64, update_time: size as i64, ..Default::default() };
     store.put_artifact(shelf, &artifact, vec![7; size].into(), room).await.unwrap()
 }
 

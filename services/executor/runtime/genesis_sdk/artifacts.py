@@ -27,7 +27,9 @@ class Artifacts:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
-    def write_bytes(self, path: Path, data: bytes | bytearray | memoryview | io.BytesIO, content_type: str | None = None) -> Info:
+    def write_bytes(
+        self, path: Path, data: bytes | bytearray | memoryview | io.BytesIO, content_type: str | None = None
+    ) -> Info:
         """Save bytes exactly as they are."""
         content = data.getvalue() if isinstance(data, io.BytesIO) else data
         if not isinstance(content, (bytes, bytearray, memoryview)):

@@ -62,7 +62,10 @@ FRAME = pd.DataFrame(
         ([np.array([[1.5, np.inf]]), np.array(3), np.str_("s")], [[[1.5, None]], 3, "s"]),
         (np.array(["2025-01-02", "NaT"], dtype="datetime64[D]"), ["2025-01-02", None]),
         ([np.timedelta64(1500, "ms"), pd.Timedelta("1.5s"), datetime.timedelta(seconds=1.5)], [1.5] * 3),
-        ([Decimal("0.10"), Decimal("NaN"), b"\xff", {1}, Path("p"), "\udc80"], ["0.10", None, "/w==", [1], "p", "\udc80"]),
+        (
+            [Decimal("0.10"), Decimal("NaN"), b"\xff", {1}, Path("p"), "\udc80"],
+            ["0.10", None, "/w==", [1], "p", "\udc80"],
+        ),
     ],
 )
 def test_the_values_of_data_work_become_strict_json(value, expected):

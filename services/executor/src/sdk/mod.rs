@@ -79,7 +79,12 @@ impl Relay {
         answered.unwrap_or(Err(Refusal::TimedOut)).unwrap_or_else(|refusal| refusal.response())
     }
 
-    async fn route(&self, request: Request<Incoming>, job: &Job, notes: &Notes) -> Result<Response<Full<Bytes>>, Refusal> {
+    async fn route(
+        &self,
+        request: Request<Incoming>,
+        job: &Job,
+        notes: &Notes,
+    ) -> Result<Response<Full<Bytes>>, Refusal> {
         let (head, body) = request.into_parts();
         if !has_token(&head.headers, job) {
             return Err(Refusal::Token);

@@ -43,7 +43,14 @@ fn not_found(path: &ArtifactPath) -> CallError {
 fn shown(artifact: Artifact) -> v1::Artifact {
     let Artifact { path, execution, content_type, size_bytes, sha256, update_time } = artifact;
     let execution_id = execution.map(|id| id.to_string()).unwrap_or_default();
-    v1::Artifact { path, size_bytes, content_type, sha256, execution_id, update_time: Some(time::from_micros(update_time)) }
+    v1::Artifact {
+        path,
+        size_bytes,
+        content_type,
+        sha256,
+        execution_id,
+        update_time: Some(time::from_micros(update_time)),
+    }
 }
 
 impl Artifacts {
@@ -135,7 +142,8 @@ impl Artifacts {
             "" => None,
             id => Some(ExecutionId::parse(id).ok_or(CallError::ExecutionNotFound)?),
         };
-        let listing = ["artifacts", shelf.tenant.as_str(), shelf.bot_id, shelf.thread_id, prefix, &request.execution_id];
+        let listing =
+            ["artifacts", shelf.tenant.as_str(), shelf.bot_id, shelf.thread_id, prefix, &request.execution_id];
         let pager = Pager::new(request.page_size, &listing.map(str::as_bytes))?;
         let after = pager.place(&request.page_token, |path| ArtifactPath::parse(path).ok())?;
         let after = after.as_ref().map_or("", ArtifactPath::as_str);

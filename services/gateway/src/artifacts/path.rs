@@ -30,7 +30,8 @@ impl ArtifactPath {
         check_text(text)?;
         let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         if parts.is_empty() || parts.contains(&"..") || text.starts_with('/') || text.ends_with('/') {
-            let problem = format!("must be a relative file name without `..`, such as \"outputs/a.json\", not {text:?}");
+            let problem =
+                format!("must be a relative file name without `..`, such as \"outputs/a.json\", not {text:?}");
             return Err(FIELD.invalid(problem));
         }
         Ok(Self(parts.join("/")))

@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    body::Body,
-    extract::FromRequestParts,
-    routing::get,
-};
+use axum::{Router, body::Body, extract::FromRequestParts, routing::get};
 use bytes::Bytes;
 use coilpen_proto::v1;
 use http::request::Parts;
@@ -76,7 +71,10 @@ async fn delete(artifacts: Artifacts, Parameters(named): Parameters<Named>) -> A
     Ok(Json(json!({})))
 }
 
-async fn read(artifacts: Artifacts, Parameters(request): Parameters<v1::ReadArtifactRequest>) -> Result<Bytes, CallError> {
+async fn read(
+    artifacts: Artifacts,
+    Parameters(request): Parameters<v1::ReadArtifactRequest>,
+) -> Result<Bytes, CallError> {
     Ok(artifacts.read(request).await?.data)
 }
 

@@ -11,7 +11,11 @@ mod wire;
 
 use std::sync::Arc;
 
-use axum::{Router, middleware::from_fn_with_state, routing::{get, post}};
+use axum::{
+    Router,
+    middleware::from_fn_with_state,
+    routing::{get, post},
+};
 use tonic::service::Routes;
 pub(crate) use wire::Json;
 

@@ -38,17 +38,25 @@ pub(super) async fn call(
     headers: Headers,
     arguments: &RawValue,
 ) -> Result<String, CallError> {
-    let request = request(who, tool, &headers, arguments).map_err(|error| failed(tool, format!("is malformed: {error}")))?;
+    let request =
+        request(who, tool, &headers, arguments).map_err(|error| failed(tool, format!("is malformed: {error}")))?;
     let patience = tool.timeout.map(time::to_std).unwrap_or_default();
-    let response = timeout(patience, egress.send(who, Purpose::Tool, request, MAX_ANSWER_BYTES)).await.map_err(|_| {
-        let message = format!("the tool {} gave no answer within {patience:?}, and may still have acted", tool.name);
-        CallError::new(Code::DeadlineExceeded, "TOOL_TIMED_OUT", message)
-    })??;
+    let response =
+        timeout(patience, egress.send(who, Purpose::Tool, request, MAX_ANSWER_BYTES)).await.map_err(|_| {
+            let message =
+                format!("the tool {} gave no answer within {patience:?}, and may still have acted", tool.name);
+            CallError::new(Code::DeadlineExceeded, "TOOL_TIMED_OUT", message)
+        })??;
     let tool = tool.clone();
     offload(response.body().len(), move || answer(&tool, &headers, &response)).await
 }
 
-fn request(who: &Principal, tool: &Tool, headers: &Headers, arguments: &RawValue) -> http::Result<Request<Full<Bytes>>> {
+fn request(
+    who: &Principal,
+    tool: &Tool,
+    headers: &Headers,
+    arguments: &RawValue,
+) -> http::Result<Request<Full<Bytes>>> {
     let execution = if let Origin::Sandbox(id, _) = &who.origin { id.as_str() } else { "" };
     let label = |text| utf8_percent_encode(text, const { &NON_ALPHANUMERIC.remove(b'-').remove(b'_') }).to_string();
     let usual = [
@@ -85,7 +93,8 @@ fn answer(tool: &Tool, headers: &Headers, response: &Response<Bytes>) -> Result<
 
 /// An endpoint may repeat a credential, as in "invalid key: …", with or without its scheme.
 fn hide(headers: &Headers, text: String) -> String {
-    let values = headers.0.iter().filter(|(name, _)| !matches!(name.as_str(), "content-type" | "accept" | "user-agent"));
+    let values =
+        headers.0.iter().filter(|(name, _)| !matches!(name.as_str(), "content-type" | "accept" | "user-agent"));
     let parts = values.flat_map(|(_, value)| [value.as_str(), value.split_once(' ').unwrap_or_default().1]);
     let mut forms = Vec::new();
     for part in parts.filter(|part| part.len() >= SHORTEST_HIDDEN_BYTES) {

@@ -28,7 +28,8 @@ impl Client {
     }
 
     async fn artifact(&self, path: &str, start_byte: i64, sha256: &str) -> Answer<ReadArtifactResponse> {
-        let request = ReadArtifactRequest { context: None, path: path.into(), start_byte, max_bytes: 2, sha256: sha256.into() };
+        let request =
+            ReadArtifactRequest { context: None, path: path.into(), start_byte, max_bytes: 2, sha256: sha256.into() };
         Ok(self.artifacts().read_artifact(self.signed(request)).await?.into_inner())
     }
 }
@@ -41,7 +42,9 @@ pub async fn isolated(method: &str, owner: &Client, other: &Client) {
             let listed = other.artifacts().list_artifacts(other.signed(ListArtifactsRequest::default())).await;
             assert_eq!(listed.unwrap().into_inner().artifacts, []);
         }
-        "ReadArtifact" => drop(assert_fails(other.artifact("owned", 0, "").await, Code::NotFound, "ARTIFACT_NOT_FOUND")),
+        "ReadArtifact" => {
+            drop(assert_fails(other.artifact("owned", 0, "").await, Code::NotFound, "ARTIFACT_NOT_FOUND"))
+        }
         "DeleteArtifact" => {
             let request = other.signed(DeleteArtifactRequest { context: None, path: "owned".into() });
             assert_fails(other.artifacts().delete_artifact(request).await, Code::NotFound, "ARTIFACT_NOT_FOUND");

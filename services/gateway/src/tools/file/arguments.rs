@@ -48,7 +48,11 @@ impl Arguments {
         if path.is_empty() && !matches!(self.action, Action::List) {
             return Err(ARGUMENTS.invalid("lack file_path"));
         }
-        let at = |repo_id: &str, path: &str| WorkspacePath { repo_id: repo_id.into(), path: path.into(), in_git_root: false };
+        let at = |repo_id: &str, path: &str| WorkspacePath {
+            repo_id: repo_id.into(),
+            path: path.into(),
+            in_git_root: false,
+        };
         let location = match path.split_once('/').unwrap_or((path, "")) {
             ("BOT_SCRATCH_PATH", rest) => at("", rest),
             ("BOT_GIT_PATH", rest) => WorkspacePath { in_git_root: true, ..at("", rest) },

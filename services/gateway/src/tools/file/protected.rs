@@ -34,7 +34,8 @@ const CREDENTIAL_FILES: &str = ".envrc .flaskenv .netrc _netrc .pgpass .my.cnf .
                                 id_dsa id_ecdsa id_ed25519";
 const CREDENTIAL_SUFFIXES: &str = "env p12 pfx jks keystore ppk kdbx tfstate secret secrets";
 const CREDENTIAL_WORDS: &str = "secret secrets credential credentials api_key api_keys apikey private_key";
-const OWNERS: &str = "app client oauth db database aws azure gcp google application_default dev staging prod production";
+const OWNERS: &str =
+    "app client oauth db database aws azure gcp google application_default dev staging prod production";
 const SERVICE_ACCOUNTS: &str = "service_account service_account_key serviceaccountkey";
 const SETTINGS_SUFFIXES: &str = "json yaml yml toml ini cfg conf properties";
 const TEMPLATE_WORDS: &str = "example sample template dist";
@@ -58,7 +59,8 @@ fn own_name(names: &[&str]) -> String {
 /// Takes the names along a path.
 pub(super) fn by_name(names: &[&str]) -> impl Iterator<Item = Protection> + use<> {
     let name = own_name(names);
-    let is_source = name.rsplit_once('.').is_some_and(|(stem, suffix)| !stem.is_empty() && among(SOURCE_SUFFIXES, suffix));
+    let is_source =
+        name.rsplit_once('.').is_some_and(|(stem, suffix)| !stem.is_empty() && among(SOURCE_SUFFIXES, suffix));
     let is_kept_with_credentials = names.iter().rev().skip(1).any(|folder| among(CREDENTIAL_FOLDERS, folder))
         || names.ends_with(&[".docker", "config.json"]);
     let found = [

@@ -77,12 +77,14 @@ impl Target<'_> {
         let (start, length, content) = if in_base64 {
             (start, bytes.len(), STANDARD.encode(bytes))
         } else {
-            let (skipped, text) = text::whole_characters(&bytes, most as usize, start > 0).ok_or_else(|| self.not_text())?;
+            let (skipped, text) =
+                text::whole_characters(&bytes, most as usize, start > 0).ok_or_else(|| self.not_text())?;
             (start + skipped as u64, text.len(), text.to_owned())
         };
         let end = start + length as u64;
         let continuation = (end < file.size_bytes as u64).then(|| json!({"next_start_byte": end}));
-        let more = json!({"content": content, "is_base64": in_base64, "start_byte": start, "continuation": continuation});
+        let more =
+            json!({"content": content, "is_base64": in_base64, "start_byte": start, "continuation": continuation});
         Ok(joined(described(file), more))
     }
 
@@ -120,7 +122,8 @@ impl Target<'_> {
 
     fn too_large(&self) -> CallError {
         let path = self.location.display();
-        let message = format!("that is over {MOST_BYTES} bytes of {path:?}; read it in parts, with start_byte and max_bytes");
+        let message =
+            format!("that is over {MOST_BYTES} bytes of {path:?}; read it in parts, with start_byte and max_bytes");
         CallError::new(Code::OutOfRange, "FILE_TOO_LARGE", message)
     }
 }
