@@ -30,7 +30,7 @@ class Transport:
         self._headers = {f"Genesis-{name.replace('_', '-')}": quote(value, safe="") for name, value in labels.items()}
         self._headers["Authorization"] = f"Bearer {token}"
 
-    def get(self, path: str, **parameters: object) -> Any:
+    def get(self, path: str, /, **parameters: object) -> Any:
         """Return the answer's JSON."""
         return json.loads(self.send("GET", path, parameters))
 

@@ -89,7 +89,7 @@ impl Listener {
         }
     }
 
-    pub fn is_draining(&self) {
+    pub fn mark_draining(&self) {
         self.gateway.is_draining.store(true, Relaxed);
     }
 }
@@ -149,7 +149,7 @@ mod tests {
     async fn a_draining_gateway_is_the_last_resort_and_hears_of_a_dropped_call() {
         let gateways = Gateways::default();
         let ((draining, mut queued), other) = (gateways.join(), gateways.join());
-        draining.is_draining();
+        draining.mark_draining();
         (0..2).for_each(|_| assert!(gateways.call(SdkCall::default(), None).now_or_never().is_none()));
         assert!(queued.is_empty());
 

@@ -39,11 +39,15 @@ const MAX_REQUEST_BYTES: usize = 64 << 20;
 const LEAST_SHARE: usize = MAX_REQUEST_BYTES / 8;
 /// For the bodies of all executions, on their way to a gateway.
 const MOST_BUFFERED_BYTES: usize = 8 * MAX_REQUEST_BYTES;
+/// Bodies up to this size have room of their own, so that no tenant's uploads hold them up.
+const SMALL_BYTES: u32 = 64 << 10;
+const MOST_SMALL_CALLS: usize = 1024;
 const BODY_PATIENCE: Duration = Duration::from_secs(20);
 
 pub(crate) struct Relay {
     gateways: Gateways,
     memory: Arc<Semaphore>,
+    small_calls: Arc<Semaphore>,
     /// Only an execution that makes a call has an entry.
     users: Mutex<HashMap<String, Arc<User>>>,
 }
@@ -58,7 +62,8 @@ struct User {
 impl Default for Relay {
     fn default() -> Self {
         let memory = Arc::new(Semaphore::new(MOST_BUFFERED_BYTES));
-        Self { gateways: Gateways::default(), memory, users: Mutex::default() }
+        let small_calls = Arc::new(Semaphore::new(MOST_SMALL_CALLS));
+        Self { gateways: Gateways::default(), memory, small_calls, users: Mutex::default() }
     }
 }
 
@@ -102,7 +107,8 @@ impl Relay {
 
         let size = body.size_hint().exact().unwrap_or(u64::MAX).min(MAX_REQUEST_BYTES as u64) as u32;
         let _turn = user.turns.acquire_many(size.max(LEAST_SHARE as u32)).await;
-        let memory = Arc::clone(&self.memory).acquire_many_owned(size.max(64 << 10)).await.ok();
+        let (room, share) = if size <= SMALL_BYTES { (&self.small_calls, 1) } else { (&self.memory, size) };
+        let memory = Arc::clone(room).acquire_many_owned(share).await.ok();
         let call = SdkCall {
             id: 0,
             tenant_id: job.tenant.clone(),

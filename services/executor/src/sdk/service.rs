@@ -27,7 +27,7 @@ impl SdkService for Service {
             while let Ok(Some(RelayCallsRequest { message })) = heard.message().await {
                 match message {
                     Some(Message::Answer(answer)) => listener.answered(answer),
-                    Some(Message::Draining(_)) => listener.is_draining(),
+                    Some(Message::Draining(_)) => listener.mark_draining(),
                     None => {}
                 }
             }

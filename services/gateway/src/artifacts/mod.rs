@@ -9,6 +9,7 @@ use coilpen_store::{Artifact, ArtifactFilter, ArtifactRoom, ExecutionId, Shelf, 
 pub(crate) use gate::{for_the_judge, settle};
 pub(crate) use path::ArtifactPath;
 use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
 use tonic::Code;
 
 use crate::{
@@ -25,6 +26,9 @@ pub(crate) const MAX_ARTIFACT_BYTES: usize = 64 << 20;
 pub(crate) const MOST_ARTIFACTS: i64 = 50_000;
 const USUAL_READ_BYTES: i64 = 1 << 20;
 const MAX_READ_BYTES: i64 = 3 << 20;
+
+/// A write goes on when its caller has left, so the limits on callers do not bound these.
+static WRITES: Semaphore = Semaphore::const_new(16);
 
 /// The artifacts that one principal can reach.
 #[derive(Clone)]
@@ -89,8 +93,10 @@ impl Artifacts {
         };
         let most_bytes = i64::try_from(self.principal.allowance.disk_bytes).unwrap_or(i64::MAX);
         let room = ArtifactRoom { count: MOST_ARTIFACTS, bytes: most_bytes };
+        let turn = WRITES.acquire().await;
         // In a task of its own: a write that was dropped halfway would leave a blob that no row names.
         let saving = tokio::spawn(async move {
+            let _turn = turn;
             let is_saved = self.store.put_artifact(self.shelf(), &artifact, bytes, room).await;
             is_saved.map(|is_saved| is_saved.then_some(artifact))
         });

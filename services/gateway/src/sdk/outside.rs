@@ -1,6 +1,10 @@
-//! Middleware that makes a `Principal` of a caller with an ordinary token.
+//! Middleware that makes a `Principal` of a caller with an ordinary token, and bounds each tenant's open calls.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use axum::{
     extract::{Request, State},
@@ -8,15 +12,51 @@ use axum::{
     response::Response,
 };
 use coilpen_proto::v1;
-use coilpen_store::Scope;
+use coilpen_store::{Scope, TenantId};
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
+use http_body::Body;
 use percent_encoding::percent_decode;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+use tonic::Code;
 
 use crate::{
     auth::{Principal, Tokens},
     error::{CallError, Field},
     fields,
 };
+
+/// For the bodies of all the calls that one tenant has open.
+const TENANT_BYTES: u64 = 256 << 20;
+/// What a call counts for, so that a tenant has between 4 and 64 open.
+const SHARE_BYTES: (u64, u64) = (4 << 20, 64 << 20);
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(super) struct Door {
+    tokens: Arc<Tokens>,
+    rooms: Mutex<HashMap<TenantId, Arc<Semaphore>>>,
+}
+
+impl Door {
+    pub(super) fn new(tokens: &Arc<Tokens>) -> Arc<Self> {
+        Arc::new(Self { tokens: Arc::clone(tokens), rooms: Mutex::default() })
+    }
+
+    async fn take_turn(&self, tenant: &TenantId, bytes: Option<u64>) -> Result<OwnedSemaphorePermit, CallError> {
+        let room = {
+            let mut rooms = self.rooms.lock().unwrap_or_else(PoisonError::into_inner);
+            rooms.retain(|_, room| Arc::strong_count(room) > 1);
+            Arc::clone(rooms.entry(tenant.clone()).or_insert_with(|| Semaphore::new(TENANT_BYTES as usize).into()))
+        };
+        let share = bytes.unwrap_or(u64::MAX).clamp(SHARE_BYTES.0, SHARE_BYTES.1) as u32;
+        timeout(PATIENCE, room.acquire_many_owned(share)).await.ok().and_then(Result::ok).ok_or_else(|| {
+            let message = "this tenant has too many calls open, so this one was not made; try again";
+            CallError::new(Code::ResourceExhausted, "TOO_MANY_CALLS", message)
+        })
+    }
+}
 
 /// A header cannot hold every label as it is, so it is percent-encoded.
 fn label(headers: &HeaderMap, name: &'static str) -> Result<String, CallError> {
@@ -26,12 +66,12 @@ fn label(headers: &HeaderMap, name: &'static str) -> Result<String, CallError> {
 
 /// The call ends early if its token is revoked or expires.
 pub(super) async fn identify(
-    State(tokens): State<Arc<Tokens>>,
+    State(door): State<Arc<Door>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, CallError> {
     let authorization = request.headers_mut().remove(AUTHORIZATION);
-    let (caller, validity) = tokens.identify(authorization.as_ref().map(HeaderValue::as_bytes)).await?;
+    let (caller, validity) = door.tokens.identify(authorization.as_ref().map(HeaderValue::as_bytes)).await?;
     if !caller.holds(Scope::Run) {
         return Err(CallError::ScopeMissing(Scope::Run));
     }
@@ -41,6 +81,8 @@ pub(super) async fn identify(
         user_id: label(request.headers(), "genesis-user-id")?,
         scan_id: String::new(),
     })?;
+    let bytes = request.body().size_hint().exact();
+    let _turn = door.take_turn(caller.tenant(), bytes).await?;
     request.extensions_mut().insert(Principal::of(&caller, labels));
     tokio::select! {
         response = next.run(request) => Ok(response),
