@@ -24,6 +24,7 @@ pub async fn start(authority: &CertifiedIssuer<'_, KeyPair>, server_port: u16) -
     let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, authority).unwrap();
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the only provider built in")]
     let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate.into()], key);
     let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
