@@ -5,6 +5,8 @@ mod console;
 pub mod embedded;
 mod events;
 pub mod exit;
+mod inputs;
+mod notes;
 mod report;
 pub mod source;
 
@@ -15,9 +17,10 @@ use std::{
 };
 
 use client::Client;
-use coilpen_proto::v1::{Context, ExecuteRequest, Execution, execution_event::Event};
+use coilpen_proto::v1::{Context, ExecuteRequest, Execution, Stream, execution_event::Event};
 use console::Console;
 use events::Events;
+use inputs::Uploads;
 use tokio::sync::watch;
 
 use crate::{
@@ -49,6 +52,9 @@ pub struct Args {
     /// A JSON object whose members become variables, or @FILE for a file that holds one
     #[arg(long, value_name = "JSON")]
     variables: Option<String>,
+    /// Put this file or folder in the code's working folder first; it can be repeated
+    #[arg(long = "file", value_name = "PATH")]
+    inputs: Vec<PathBuf>,
     /// Print this variable in place of `result`
     #[arg(long, value_name = "NAME")]
     return_var: Option<String>,
@@ -135,18 +141,19 @@ impl Args {
 
 pub fn main(args: Args) -> ExitCode {
     // Read before any signal is caught, so that Ctrl-C still ends a wait for standard input.
-    let request = match args.request() {
-        Ok(request) => request,
+    let read = args.request().and_then(|mut request| Ok((inputs::attach(&args.inputs, &mut request)?, request)));
+    let (uploads, request) = match read {
+        Ok(read) => read,
         Err(error) => return fail(&error, EXIT_USAGE),
     };
-    match block_on(connect_and_run(args, request)) {
+    match block_on(connect_and_run(args, uploads, request)) {
         Ok(code) => ExitCode::from(code),
         Err(error) if error.is::<console::Closed>() => ExitCode::from(exit::OUTPUT_CLOSED),
         Err(error) => fail(&error, exit::for_error(&error)),
     }
 }
 
-async fn connect_and_run(args: Args, request: ExecuteRequest) -> anyhow::Result<u8> {
+async fn connect_and_run(args: Args, uploads: Uploads, request: ExecuteRequest) -> anyhow::Result<u8> {
     let mut signals = StopSignals::catch()?;
     let form = args.form();
     if let Some(server) = &args.client.server {
@@ -154,7 +161,7 @@ async fn connect_and_run(args: Args, request: ExecuteRequest) -> anyhow::Result<
             client = Client::remote(server, &args.client, &args.services) => client?,
             () = signals.next() => return Ok(exit::CANCELLED),
         };
-        return run(&client, request, form, &mut signals).await;
+        return run(&client, uploads, request, form, &mut signals).await;
     }
 
     let server = embedded::Server::start(args.services).await?;
@@ -163,7 +170,7 @@ async fn connect_and_run(args: Args, request: ExecuteRequest) -> anyhow::Result<
             ready = server.get_ready() => ready?,
             () = signals.next() => return Ok(exit::CANCELLED),
         }
-        run(&server.client(&args.client)?, request, form, &mut signals).await
+        run(&server.client(&args.client)?, uploads, request, form, &mut signals).await
     }
     .await;
     server.stop().await;
@@ -173,10 +180,15 @@ async fn connect_and_run(args: Args, request: ExecuteRequest) -> anyhow::Result<
 /// Runs the code and reports on it. If the user or the reader of the output loses interest, the code is stopped.
 async fn run(
     client: &Client,
+    uploads: Uploads,
     request: ExecuteRequest,
     form: report::Form,
     signals: &mut StopSignals,
 ) -> anyhow::Result<u8> {
+    tokio::select! {
+        sent = uploads.send(client, &request) => sent?,
+        () = signals.next() => return Ok(exit::CANCELLED),
+    }
     let (id_sender, id) = watch::channel(None);
     let work = async {
         let mut console = Console::new();
@@ -218,10 +230,15 @@ async fn follow(
         let event = events.next().await?;
         id.send_replace(Some(event.execution_id));
         match event.event {
-            Some(Event::Output(output)) if form != report::Form::Json => {
-                console.write(output.stream(), &output.data).await?
-            }
             Some(Event::Finished(execution)) => return Ok(*execution),
+            _ if form == report::Form::Json => {}
+            Some(Event::Output(output)) => console.write(output.stream(), &output.data).await?,
+            Some(Event::Progress(progress)) => console.line(Stream::Stderr, &notes::progress(&progress)).await?,
+            Some(Event::Destination(destination)) => {
+                if let Some(refusal) = notes::refusal(&destination) {
+                    console.line(Stream::Stderr, &refusal).await?;
+                }
+            }
             _ => {}
         }
     }

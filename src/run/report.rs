@@ -2,7 +2,7 @@
 
 use coilpen_proto::v1::{Cause, Execution, SafetyGuidance, Stream};
 
-use super::{client::Client, console::Console, exit};
+use super::{client::Client, console::Console, exit, notes};
 
 /// What goes to standard output at the end.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +56,8 @@ fn remarks(execution: &Execution) -> Vec<String> {
         }
         remarks.extend(hints(&failure.next_steps));
     }
+    remarks.extend(execution.agent_reminders.iter().map(|reminder| format!("coilpen: reminder: {reminder}")));
+    remarks.extend(notes::lost_files(execution));
     remarks
 }
 

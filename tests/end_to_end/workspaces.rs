@@ -1,5 +1,7 @@
 //! The files that runs keep, and how their paths are shown.
 
+use std::{fs, process::Command};
+
 use coilpen_proto::v1::{Context, ExecuteRequest};
 use serde_json::json;
 
@@ -148,4 +150,51 @@ result = [os.stat('tool').st_mode & 0o777, os.stat('tool').st_mtime, os.stat('re
         let (_server, client) = crate::harness::Server::small(&home, flags).await;
         assert_eq!(client.result(code).await, serde_json::json!([0o755, 12345.0, 5000, false]), "{flags:?}");
     }
+}
+
+#[tokio::test]
+async fn the_scan_id_is_the_contexts_or_none() {
+    let (client, code) = (shared().await, "from genesis import scan_id\nresult = [scan_id]");
+    let context = Some(Context { scan_id: "scan-7".into(), ..Default::default() });
+    assert_eq!(result_of(&client.execute(ExecuteRequest { context, ..request(code) }).await), json!(["scan-7"]));
+    assert_eq!(client.result(code).await, json!([null]));
+}
+
+#[tokio::test]
+async fn git_can_commit_in_the_default_repository() {
+    let (client, name) = (shared().await, unique());
+    let code = format!("import genesis\nopen(f'{{genesis.BOT_REPOS_PATH}}/default/{name}', 'w').close()\nresult = 1");
+    result_of(&client.execute(labelled(&name, "one", &code)).await);
+
+    let file = shared_server().1.find(&name).remove(0);
+    let git = |args: &[&str]| {
+        let settings = ["-c", "safe.directory=*", "-c", "user.name=test", "-c", "user.email=test@example.com"];
+        let output = Command::new("git").args(settings).args(args).current_dir(file.parent().unwrap()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_eq!(git(&["rev-parse", "--git-dir"]), ".git\n");
+    git(&["add", "."]);
+    git(&["commit", "--no-gpg-sign", "-m", "First"]);
+    git(&["fsck", "--strict"]);
+    assert_eq!(git(&["ls-tree", "--name-only", "main"]).trim(), name);
+}
+
+#[tokio::test]
+async fn the_runners_copy_is_put_back_before_each_run_and_is_neither_run_nor_listed() {
+    let (client, thread) = (shared().await, unique());
+    let runner = include_str!("../../services/executor/runtime/coilpen_runtime/run.py");
+    assert_eq!(client.result("import os\nresult = os.path.getsize('child_runner.py')").await, runner.len());
+
+    let mark = format!("open('{thread}', 'w').close()\nresult = 1");
+    result_of(&client.execute(labelled(&thread, "one", &mark)).await);
+    let copy = shared_server().1.find(&thread).remove(0).with_file_name("child_runner.py");
+    let spoil = "open('child_runner.py', 'w').write('raise SystemExit(9)')\nresult = 1";
+    let execution = client.execute(labelled(&thread, "one", spoil)).await;
+    assert_eq!((result_of(&execution), &execution.changed_files[..]), (json!(1), &[][..]));
+    assert_eq!(fs::read_to_string(&copy).unwrap(), "raise SystemExit(9)");
+
+    let execution = client.execute(labelled(&thread, "one", "result = 2")).await;
+    assert_eq!((result_of(&execution), &execution.changed_files[..]), (json!(2), &[][..]));
+    assert_eq!(fs::read_to_string(&copy).unwrap(), runner);
 }

@@ -1,5 +1,7 @@
 //! Files that are not the code's own, and what it can do with those that are.
 
+mod api;
+
 use std::{
     fs,
     os::unix::fs::MetadataExt,

@@ -8,7 +8,7 @@ use std::{
 use bytes::Bytes;
 use coilpen_proto::{
     Link, MAX_INTERNAL_MESSAGE_BYTES,
-    internal::{event::Event as Step, executor_service_server::*, *},
+    internal::{event::Event as Step, executor_service_server::*, workspace_service_server::WorkspaceServiceServer, *},
     status::{internal_reason::*, with_reason},
     time, v1,
 };
@@ -68,6 +68,8 @@ pub struct State {
     /// How many of the next calls of `Start` succeed without the caller hearing so.
     pub lost_replies: usize,
     pub starts: Vec<StartRequest>,
+    /// By their encoded addresses.
+    pub files: HashMap<Vec<u8>, Vec<u8>>,
     pub warmed_boots: Vec<u32>,
     pub logs: HashMap<String, Log>,
 }
@@ -113,6 +115,7 @@ pub struct ScriptedExecutor(Arc<watch::Sender<State>>);
 impl ScriptedExecutor {
     pub fn routes(&self) -> Routes {
         Routes::new(ExecutorServiceServer::new(self.clone()).max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES))
+            .add_service(WorkspaceServiceServer::new(self.clone()))
     }
 
     pub fn link(&self) -> Link {
