@@ -38,7 +38,8 @@ impl Action for List {
         if entry.kind() != FileKind::Folder {
             return Ok(ListFilesResponse { files: vec![entry], ..Default::default() });
         }
-        let first = ListFilesRequest { context, location, recursive: self.recursive, page_size: 200, ..Default::default() };
+        let first =
+            ListFilesRequest { context, location, recursive: self.recursive, page_size: 200, ..Default::default() };
         let files = every_page(async |page_token| {
             let request = ListFilesRequest { page_token, ..first.clone() };
             let page = answer(service(client).list_files(client.authorize(request)).await)?;
@@ -96,7 +97,11 @@ impl Action for Delete {
             let request = DeleteFileRequest { context, location: Some(location.clone()), recursive: self.recursive };
             match answer(service(client).delete_file(client.authorize(request)).await) {
                 Err(error) if !deleted.is_empty() => {
-                    return Err(error.context(format!("stopped after {} of {} paths", deleted.len(), self.paths.len())));
+                    return Err(error.context(format!(
+                        "stopped after {} of {} paths",
+                        deleted.len(),
+                        self.paths.len()
+                    )));
                 }
                 answered => answered?,
             };

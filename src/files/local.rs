@@ -25,7 +25,9 @@ pub fn gather(paths: &[PathBuf]) -> anyhow::Result<Vec<LocalFile>> {
         let status = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         match (status.is_dir(), name_of(path)?) {
             (true, name) => add_folder(path, &name, &mut files)?,
-            (false, name) => files.push(LocalFile { path: path.clone(), name, size: status.is_file().then_some(status.len()) }),
+            (false, name) => {
+                files.push(LocalFile { path: path.clone(), name, size: status.is_file().then_some(status.len()) })
+            }
         }
     }
     if files.is_empty() && !paths.is_empty() {

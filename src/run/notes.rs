@@ -25,12 +25,14 @@ pub fn refusal(destination: &Destination) -> Option<String> {
 pub fn lost_files(execution: &Execution) -> Option<String> {
     let is_kept = execution.context.as_ref().is_some_and(|context| !context.thread_id.is_empty());
     let written = execution.changed_files.iter().filter(|file| file.change() != FileChange::Deleted);
-    let paths: Vec<_> = written.map(|file| printable(file.display_path.trim_start_matches("BOT_SCRATCH_PATH/"))).collect();
+    let paths: Vec<_> =
+        written.map(|file| printable(file.display_path.trim_start_matches("BOT_SCRATCH_PATH/"))).collect();
     if is_kept || paths.is_empty() {
         return None;
     }
     let named = paths[..paths.len().min(NAMED_FILES)].join(", ");
-    let rest = if paths.len() > NAMED_FILES { format!(" and {} more", paths.len() - NAMED_FILES) } else { String::new() };
+    let rest =
+        if paths.len() > NAMED_FILES { format!(" and {} more", paths.len() - NAMED_FILES) } else { String::new() };
     Some(format!("coilpen: threw away {named}{rest}; pass --thread-id to keep what the code writes"))
 }
 

@@ -103,7 +103,8 @@ impl Workspace {
     /// The paths in a folder, read in pages of this size.
     pub async fn list(&self, path: &str, recursive: bool, page_size: i32) -> Answer<Vec<String>> {
         let (context, location, page_token) = (self.context.clone(), at(path), String::new());
-        let (mut request, mut paths) = (ListFilesRequest { context, location, recursive, page_size, page_token }, vec![]);
+        let (mut request, mut paths) =
+            (ListFilesRequest { context, location, recursive, page_size, page_token }, vec![]);
         loop {
             let page = FileServiceClient::new(self.client.service()).list_files(request.clone()).await?.into_inner();
             paths.extend(page.files.into_iter().map(|file| file.location.unwrap().path));

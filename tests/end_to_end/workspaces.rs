@@ -169,7 +169,8 @@ async fn git_can_commit_in_the_default_repository() {
     let file = shared_server().1.find(&name).remove(0);
     let git = |args: &[&str]| {
         let settings = ["-c", "safe.directory=*", "-c", "user.name=test", "-c", "user.email=test@example.com"];
-        let output = Command::new("git").args(settings).args(args).current_dir(file.parent().unwrap()).output().unwrap();
+        let output =
+            Command::new("git").args(settings).args(args).current_dir(file.parent().unwrap()).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     };

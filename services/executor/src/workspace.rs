@@ -28,7 +28,6 @@ use coilpen_proto::v1::Context;
 use coilpen_sandbox::{Host, Tier, Workspace, WorkspaceAccess, remove_tree};
 pub(crate) use folder::{Folder, Half, REPOS, folder_in};
 use hmac::{Hmac, KeyInit, Mac};
-#[allow(unused_imports)]
 pub(crate) use lease::Claim;
 use lease::Lease;
 pub(crate) use owner::Owner;
@@ -119,7 +118,6 @@ impl Workspaces {
     }
 
     /// The folder that holds every tenant's home, and the key.
-    #[allow(dead_code)]
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -169,10 +167,14 @@ impl Prepared {
         self.workspace.folders().filter(|folder| folder.starts_with(&self.tenants_home)).cloned().collect()
     }
 
-    /// Removes what is not to last. Its sandbox must be dead.
+    /// Gives up its leases, and removes what is not to last. Its sandbox must be dead.
     pub async fn release(self) {
-        let Some(folder) = self.throwaway else { return };
-        if let Err(error) = crate::error::blocking(move || remove_tree(&folder).on("remove", &folder)).await {
+        let Self { git, scratch, throwaway, .. } = self;
+        let release = move || {
+            drop((git, scratch));
+            throwaway.map_or(Ok(()), |folder| remove_tree(&folder).on("remove", &folder))
+        };
+        if let Err(error) = crate::error::blocking(release).await {
             tracing::warn!(%error, "a throwaway workspace was left until the next start");
         }
     }

@@ -11,7 +11,10 @@ async fn a_file_larger_than_any_message_comes_back_whole_and_in_ranges() {
     let uploaded = workspace.send(workspace.header("in/données 表.bin"), &data).await.unwrap();
     assert_eq!(uploaded.sha256, hex::encode(Sha256::digest(&data)));
     let (file, path) = (uploaded.file.unwrap(), "in/données 表.bin");
-    assert_eq!((file.display_path.as_str(), file.size_bytes), ("BOT_SCRATCH_PATH/in/données 表.bin", data.len() as i64));
+    assert_eq!(
+        (file.display_path.as_str(), file.size_bytes),
+        ("BOT_SCRATCH_PATH/in/données 表.bin", data.len() as i64)
+    );
     assert_eq!(workspace.stat(path).await.unwrap(), file);
     assert!(workspace.get(path).await.unwrap() == data);
     assert!(workspace.download(path, 1000, 2 << 20).await.unwrap() == data[1000..][..2 << 20]);

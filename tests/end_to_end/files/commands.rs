@@ -11,13 +11,15 @@ use crate::harness::{Finished, Home, Process, shared_server};
 async fn remote(home: &Home, args: &[&str]) -> Finished {
     shared().await;
     let (server, servers_home) = shared_server();
-    Process::run(home.coilpen(args).env("COILPEN_SERVER", &server.address).env("COILPEN_TOKEN", servers_home.token())).await
+    Process::run(home.coilpen(args).env("COILPEN_SERVER", &server.address).env("COILPEN_TOKEN", servers_home.token()))
+        .await
 }
 
 #[tokio::test]
 async fn files_go_in_and_come_out_with_no_server() {
     let home = Home::new();
-    let files = async |args: &[&str]| Process::run(home.coilpen(&["files"]).args(args).args(["--thread-id", "t"])).await;
+    let files =
+        async |args: &[&str]| Process::run(home.coilpen(&["files"]).args(args).args(["--thread-id", "t"])).await;
     home.write("sales/2026/q1.csv", "a,b\r\n1,2");
     files(&["upload", "sales"]).await.assert(0, "Created BOT_SCRATCH_PATH/sales/2026/q1.csv (8 bytes).\n");
     files(&["cat", "sales/2026/q1.csv", "--start-byte", "2", "--max-bytes", "4"]).await.assert(0, "b\r\n1");
@@ -39,7 +41,9 @@ async fn a_server_takes_a_large_file_into_a_repository_and_refuses_one_that_is_t
     let upload = ["upload", "model.bin", "--repo-id", "default", "--to", "v1/", "--keep-existing"];
     files(&upload).await.assert(0, "Created BOT_REPOS_PATH/default/v1/model.bin (5242880 bytes).\n");
     files(&upload).await.assert(0, "Kept BOT_REPOS_PATH/default/v1/model.bin, which has the same bytes.\n");
-    files(&["download", "BOT_REPOS_PATH/default/v1/model.bin", "-o", "copy"]).await.assert(0, "Saved copy (5242880 bytes).\n");
+    files(&["download", "BOT_REPOS_PATH/default/v1/model.bin", "-o", "copy"])
+        .await
+        .assert(0, "Saved copy (5242880 bytes).\n");
     assert!(fs::read(home.path().join("copy")).unwrap() == data);
 
     fs::File::create(home.path().join("model.bin")).unwrap().set_len(51 << 20).unwrap();

@@ -71,7 +71,8 @@ open('c.csv', 'w').write('C')
     }
     assert_eq!(lasting.get("in/a.csv").await.unwrap(), b"a");
 
-    let execution = lasting.client.execute(ExecuteRequest { files: vec![input("in", "")], ..lasting.request(code) }).await;
+    let execution =
+        lasting.client.execute(ExecuteRequest { files: vec![input("in", "")], ..lasting.request(code) }).await;
     let (error, failure) = assert_failed(&execution, Status::UserError, Cause::Exception);
     assert!(error.message.contains("is a folder") && failure.outcome() == Outcome::NotStarted, "{execution:#?}");
 }
@@ -81,6 +82,9 @@ async fn a_list_too_long_for_a_response_is_cut_with_a_warning() {
     let execution = shared().await.run("for n in range(1000):\n    open(f'{n:0200}', 'w').close()").await;
     let count = execution.changed_files.len();
     assert!((500..1000).contains(&count), "{count}");
-    let warning = Warning { code: "list_truncated".into(), message: format!("changed_files has room for {count} of its 1000 entries.") };
+    let warning = Warning {
+        code: "list_truncated".into(),
+        message: format!("changed_files has room for {count} of its 1000 entries."),
+    };
     assert_eq!(execution.warnings, [warning]);
 }

@@ -72,13 +72,14 @@ impl Disk {
         Account::new(self.ledger(folder.tenants_home(), quota), folder, quota, self.reserve_bytes)
     }
 
-    /// Forgets the `git` or `scratch` folder that was in `base`, which has been removed.
-    #[allow(dead_code)]
-    pub fn forget(&self, base: &Path) {
+    /// Measures the `git` or `scratch` folder in `base`, which the executor has shrunk or removed. It blocks.
+    pub fn remeasure(&self, base: &Path) {
         let ledgers = self.ledgers.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(ledger) = base.ancestors().find_map(|home| ledgers.get(home)) {
-            for folder in ["git", "scratch"].map(|name| base.join(name)) {
-                ledger.adjust(&folder, Room::default(), ledger.last_seen_in(&folder));
+        let ledger = base.ancestors().find_map(|home| ledgers.get(home)).cloned();
+        drop(ledgers);
+        if let Some(ledger) = ledger {
+            for name in ["git", "scratch"] {
+                ledger.measure(&base.join(name));
             }
         }
     }

@@ -54,19 +54,19 @@ impl Survey {
     /// Goes level by level, so that a huge tree does not hide the files that lie beside it.
     pub fn of(folder: &Folder, mut effort: usize) -> Self {
         let (mut survey, mut waiting) = (Self::default(), VecDeque::from([Vec::new()]));
+        let mut spend = |cost| effort.checked_sub(cost).map(|left| effort = left).is_some();
         while let Some(path) = waiting.pop_front() {
             let depth = depth_of(&path);
-            effort = effort.saturating_sub(depth);
+            if depth >= MAX_PATH_NAMES || !spend(depth) {
+                return Self { stopped_at: Some(depth), ..survey };
+            }
             // It has been removed or replaced meanwhile.
             let Ok(handle) = open(folder, &path) else { continue };
             for name in names_in(&handle).into_iter().flatten().filter(|name| name != b".git") {
                 let mut entry = [path.as_slice(), &name].concat();
-                let left = effort.checked_sub(1 + entry.len() / PATH_BYTES_PER_EFFORT);
-                if left.is_none() || entry.len() > MAX_PATH_BYTES || depth >= MAX_PATH_NAMES {
-                    survey.stopped_at = Some(depth);
-                    return survey;
+                if entry.len() > MAX_PATH_BYTES || !spend(1 + entry.len() / PATH_BYTES_PER_EFFORT) {
+                    return Self { stopped_at: Some(depth), ..survey };
                 }
-                effort = left.unwrap_or_default();
                 let Ok(status) = status_of(&handle, &name) else { continue };
                 if kind_of(&status) == FileType::Directory {
                     entry.push(b'/');

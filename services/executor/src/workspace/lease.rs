@@ -62,13 +62,11 @@ impl Drop for Lease {
 }
 
 /// The sole hold on a bot's or a thread's folder. Its users wait until this is dropped.
-#[allow(dead_code)]
 pub(crate) struct Claim {
     base: PathBuf,
     file: File,
 }
 
-#[allow(dead_code)]
 impl Claim {
     /// Takes the parent of a `git` or `scratch` folder. It is `None` if that is in use, or gone.
     pub fn try_take(base: &Path) -> Result<Option<Self>> {

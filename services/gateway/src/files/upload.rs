@@ -24,7 +24,6 @@ const SILENCE: Duration = Duration::from_secs(300);
 
 impl Workspaces {
     /// Writes a file whole. The repositories `default` and `apps` are made if they are missing.
-    #[allow(dead_code)]
     pub(crate) async fn write(
         &self,
         principal: &Principal,

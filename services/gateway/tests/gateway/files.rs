@@ -113,7 +113,8 @@ async fn a_download_never_joins_parts_of_two_versions() {
 async fn a_path_that_could_leave_its_folder_or_names_no_file_is_refused_in_a_call_and_in_a_run() {
     let rig = Rig::new().await;
     let client = rig.ready().await;
-    let paths = ["", ".", "a/", "/a", "../a", "a/../../b", "a\0", "child_runner.py", &"a/".repeat(129), &"a".repeat(4097)];
+    let paths =
+        ["", ".", "a/", "/a", "../a", "a/../../b", "a\0", "child_runner.py", &"a/".repeat(129), &"a".repeat(4097)];
     let in_repo = |id: &str, in_git_root| Some(WorkspacePath { repo_id: id.into(), path: "a".into(), in_git_root });
     let others = [in_repo("..", false), in_repo("a/b", false), in_repo("-a", false), in_repo("a", true)];
     for location in paths.map(at).into_iter().chain(others) {

@@ -37,7 +37,11 @@ async fn planted_links_lead_no_file_call_outside(host: &Host) {
     }
 
     assert_eq!(workspace.stat("to_file").await.unwrap().kind(), FileKind::Link);
-    for (way, refusal) in [("to_folder/", "LINK_NOT_FOLLOWED"), ("linked:", "REPOSITORY_NOT_FOUND"), ("default:.git/", "LINK_NOT_FOLLOWED")] {
+    for (way, refusal) in [
+        ("to_folder/", "LINK_NOT_FOLLOWED"),
+        ("linked:", "REPOSITORY_NOT_FOUND"),
+        ("default:.git/", "LINK_NOT_FOLLOWED"),
+    ] {
         let secret = format!("{way}secret");
         assert_eq!(reason(workspace.stat(&secret).await), refusal);
         assert_eq!(reason(workspace.list(way, true, 0).await), refusal);
@@ -89,9 +93,9 @@ async fn a_link_swapped_in_during_a_call_leads_nowhere(host: &Host) {
     while rounds < 40 || !(met_folder && met_link) {
         match workspace.list("flip", true, 0).await {
             Ok(paths) => {
- assert!(!paths.contains(&"flip/to_move".to_owned()));
- met_folder = true;
-}
+                assert!(!paths.contains(&"flip/to_move".to_owned()));
+                met_folder = true;
+            }
             refused => met_link |= reason(refused) == "LINK_NOT_FOLLOWED",
         }
         assert_ne!(workspace.get("flip/secret").await.ok().as_deref(), Some(&b"precious"[..]));
