@@ -39,7 +39,6 @@ pub struct Downloaded {
 impl Action for Download {
     type Answer = Downloaded;
     const NEEDS_BUILDS: bool = true;
-    const NEEDS_DEFAULT: bool = false;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         if self.output.as_deref() == Some(Path::new("-")) {
@@ -99,8 +98,6 @@ pub struct Cat {
 impl Action for Cat {
     type Answer = ();
     const NEEDS_BUILDS: bool = true;
-    const NEEDS_DEFAULT: bool = false;
-    const WRITES_OUTPUT: bool = true;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         self.workspace.locate(&self.path).map(drop)
