@@ -41,7 +41,8 @@ impl Action for Download {
     const NEEDS_BUILDS: bool = true;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
-        if self.output.as_deref() == Some(Path::new("-")) {
+        // Where standard output is a file, saving would replace that file.
+        if self.output.as_ref().is_some_and(|output| ["-", "/dev/stdout"].map(Path::new).contains(&output.as_path())) {
             bail!("to print a file, use `coilpen files cat`");
         }
         self.workspace.locate(&self.path).map(drop)

@@ -48,6 +48,7 @@ async fn a_server_takes_a_large_file_into_a_repository_and_refuses_one_that_is_t
 
     fs::File::create(home.path().join("model.bin")).unwrap().set_len(51 << 20).unwrap();
     files(&upload).await.assert_complains(2, "FILE_TOO_LARGE");
+    files(&["download", "BOT_REPOS_PATH/default/v1/model.bin", "-o", "/dev/stdout"]).await.assert_complains(2, "cat");
     files(&["upload", "model.bin"]).await.assert_complains(2, "--thread-id");
 }
 

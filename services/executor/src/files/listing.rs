@@ -75,7 +75,10 @@ pub(super) fn delete(place: &Place, recursive: bool, account: &Account) -> Resul
     let status = status_of(&parent, name).map_err(|error| place.refusal(error))?;
     let how = if kind_of(&status) == FileType::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
     let removed = match unlinkat(&parent, name, how) {
-        Ok(()) => Ok(account.record(Room::default(), Room::freed_by(&status))),
+        Ok(()) => {
+            account.record(Room::default(), Room::freed_by(&status));
+            Ok(())
+        }
         Err(Errno::NOTEMPTY) if recursive => {
             let removed = remove_tree(&path_of(&parent).join(OsStr::from_bytes(name)));
             account.measure();
