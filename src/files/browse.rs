@@ -25,6 +25,7 @@ pub struct List {
 impl Action for List {
     type Answer = ListFilesResponse;
     const NEEDS_BUILDS: bool = true;
+    const NEEDS_DEFAULT: bool = false;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         self.workspace.locate(&self.path).map(drop)
@@ -83,6 +84,7 @@ pub struct Deleted {
 impl Action for Delete {
     type Answer = Deleted;
     const NEEDS_BUILDS: bool = true;
+    const NEEDS_DEFAULT: bool = false;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         self.paths.iter().try_for_each(|path| self.workspace.locate(path).map(drop))

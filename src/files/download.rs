@@ -39,6 +39,7 @@ pub struct Downloaded {
 impl Action for Download {
     type Answer = Downloaded;
     const NEEDS_BUILDS: bool = true;
+    const NEEDS_DEFAULT: bool = false;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         // Where standard output is a file, saving would replace that file.
@@ -99,6 +100,8 @@ pub struct Cat {
 impl Action for Cat {
     type Answer = ();
     const NEEDS_BUILDS: bool = true;
+    const NEEDS_DEFAULT: bool = false;
+    const WRITES_OUTPUT: bool = true;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         self.workspace.locate(&self.path).map(drop)

@@ -50,6 +50,7 @@ pub struct Uploaded {
 impl Action for Upload {
     type Answer = Uploaded;
     const NEEDS_BUILDS: bool = true;
+    const NEEDS_DEFAULT: bool = false;
 
     fn prepare(&mut self) -> anyhow::Result<()> {
         let to = self.workspace.locate(&self.to)?;
