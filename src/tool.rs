@@ -73,7 +73,7 @@ pub struct Put {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     timeout: Option<Duration>,
     #[arg(skip)]
-    request: PutToolRequest,
+    request: Box<PutToolRequest>,
 }
 
 impl Action for Put {
@@ -99,7 +99,7 @@ impl Action for Put {
     }
 
     async fn perform(self, client: &Client) -> anyhow::Result<PutToolResponse> {
-        answer(ToolServiceClient::new(client.link()).put_tool(client.authorize(self.request)).await)
+        answer(ToolServiceClient::new(client.link()).put_tool(client.authorize(*self.request)).await)
     }
 
     fn show(put: &PutToolResponse) -> String {
