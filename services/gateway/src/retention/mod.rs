@@ -1,7 +1,47 @@
-//! Retention.
+//! Removes what the operator does not want kept.
+//!
+//! Every gateway sweeps, and none needs to know of another: each step can be repeated, or cut short, without harm.
 
-/// How long things are kept.
-#[derive(Clone, Debug, Default)]
-pub struct Retention {}
+mod records;
+mod workspaces;
 
-pub(crate) fn start(_pipeline: &std::sync::Arc<crate::pipeline::Pipeline>) {}
+use std::{sync::Arc, time::Duration};
+
+use crate::pipeline::Pipeline;
+
+/// How long things are kept. `None` is for ever.
+#[derive(Clone, Debug)]
+pub struct Retention {
+    /// An execution, from its end. Decisions that belong to no execution are kept as long.
+    pub executions: Option<Duration>,
+    /// An artifact.
+    pub artifacts: Option<Duration>,
+    /// The full copy of a truncated response, from its last change.
+    pub spills: Option<Duration>,
+    /// A thread's scratch folder, from its last use.
+    pub idle_scratch: Option<Duration>,
+    /// All of a bot's repositories, from their last use.
+    pub idle_repositories: Option<Duration>,
+    /// The time between two sweeps.
+    pub interval: Duration,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let interval = Duration::from_secs(60 * 60);
+        Self { executions: None, artifacts: None, spills: None, idle_scratch: None, idle_repositories: None, interval }
+    }
+}
+
+/// The first sweep comes at once, because an embedded server never lives until a second.
+pub(crate) fn start(pipeline: &Arc<Pipeline>) {
+    let pipeline = Arc::clone(pipeline);
+    tokio::spawn(pipeline.shutdown.draining.clone().run_until_cancelled_owned(async move {
+        let retention = &pipeline.config.retention;
+        loop {
+            // Side by side, so that neither a long backlog nor an executor that is away holds up the other half.
+            tokio::join!(records::sweep(&pipeline.store, retention), workspaces::sweep(&pipeline.executor, retention));
+            tokio::time::sleep(retention.interval).await;
+        }
+    }));
+}

@@ -1,0 +1,42 @@
+//! The half of a sweep that is on the workspaces' volume, which only an executor can reach.
+
+use std::time::Duration;
+
+use coilpen_proto::internal::{SweepWorkspacesRequest, retention_service_client::RetentionServiceClient};
+
+use super::Retention;
+use crate::peers::{Executor, within};
+
+/// A page may hold a workspace of millions of files.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+pub(super) async fn sweep(executor: &Executor, retention: &Retention) {
+    let mut request = SweepWorkspacesRequest {
+        spill_age: retention.spills.map(Into::into),
+        scratch_age: retention.idle_scratch.map(Into::into),
+        repositories_age: retention.idle_repositories.map(Into::into),
+        page_token: String::new(),
+    };
+    if request == SweepWorkspacesRequest::default() {
+        return;
+    }
+    let mut client = RetentionServiceClient::new(executor.link.clone());
+    let (mut spills, mut threads, mut bots) = (0, 0, 0);
+    loop {
+        let page = match within(PAGE_TIMEOUT, client.sweep_workspaces(request.clone())).await {
+            Ok(page) => page,
+            Err(fault) => {
+                tracing::warn!(%fault, "the executor did not sweep the workspaces, and the next sweep will ask again");
+                break;
+            }
+        };
+        (spills, threads, bots) = (spills + page.spills, threads + page.threads, bots + page.bots);
+        if page.next_page_token.is_empty() {
+            break;
+        }
+        request.page_token = page.next_page_token;
+    }
+    if spills + threads + bots > 0 {
+        tracing::info!(spills, threads, bots, "retention removed files");
+    }
+}
