@@ -43,7 +43,7 @@ pub(crate) fn remove_thread(shared: &Shared, tenant: &str, context: &Context) ->
         return Ok(if base.exists() { Removal::InUse } else { Removal::Absent });
     };
     let removed = claim.remove();
-    shared.disk.forget(&base);
+    shared.disk.remeasure(&base);
     removed.map(|()| Removal::Done)
 }
 

@@ -75,13 +75,13 @@ fn sweep_one(
     // With no limit, only what an earlier removal left is due.
     if claim.idle() >= idle_limit.map_or(Duration::MAX, to_std) {
         let removed = claim.remove();
-        shared.disk.forget(base);
+        shared.disk.remeasure(base);
         *count += removed.map(|()| 1)?;
     } else if let Some(before) = spill_age.and_then(|age| SystemTime::now().checked_sub(to_std(age))) {
         let removed = spills::remove_older(folder, before);
         drop(claim);
         if removed > 0 {
-            shared.disk.forget(base);
+            shared.disk.remeasure(base);
         }
         swept.spills += removed;
     }
