@@ -6,13 +6,18 @@ PROFILE ?= bench
 # Later releases of mypy and pytest have dropped Python 3.9. buf-bin is buf's own package on PyPI.
 LINT_PACKAGES := ruff==0.17.8 mypy==1.19.1 buf-bin==1.75.0
 # numpy and pandas are left to float, because the `default` environment gets their newest releases too.
-TEST_PACKAGES := pytest==8.4.2 numpy pandas
+LAYER := services/executor/runtime/layer.txt
+# Sessions need the runtime layer, and are compared with ipykernel. pip takes a hash for all packages or for none.
+LAYER_PACKAGES := $(shell sed -e '/^\#/d' -e 's/ --hash.*//' -e "s/.*/'&'/" $(LAYER))
+TEST_PACKAGES := pytest==8.4.2 numpy pandas matplotlib seaborn plotly ipykernel $(LAYER_PACKAGES)
+FORK_PACKAGES := pytest==8.4.2 $(LAYER_PACKAGES) datafusion deltalake duckdb grpcio jax lightgbm numba numexpr \
+  opencv-python-headless pandas polars pyarrow pyzmq scikit-learn xgboost-cpu
 
 LINT_TOOLS := .tools/lint
 TEST_TOOLS := .tools/test-$(shell $(PYTHON) -c 'import platform; print(platform.python_version())' 2>/dev/null)
 
 .PHONY: help demo test test-rust test-python test-postgres test-oldest-python test-container test-as-root
-.PHONY: lint lint-rust lint-python lint-proto fmt dist bench-environments
+.PHONY: test-forks bench-budget lint lint-rust lint-python lint-proto fmt dist bench-environments
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,14 +33,18 @@ test-rust: ## Run the Rust tests, with real sandboxes
 test-python: $(TEST_TOOLS)/installed ## Run the tests of the Python that runs inside a sandbox
 	$(TEST_TOOLS)/bin/python -m pytest
 
-test-postgres: ## Run the store's tests on the database in COILPEN_TEST_POSTGRES_URL
-	$(if $(COILPEN_TEST_POSTGRES_URL),,$(error Set COILPEN_TEST_POSTGRES_URL, as in postgres://me@127.0.0.1/scratch))
+test-postgres: ## Test the store and queries on COILPEN_TEST_POSTGRES_URL, a superuser on 127.0.0.1 with a password
+	$(if $(COILPEN_TEST_POSTGRES_URL),,$(error Set COILPEN_TEST_POSTGRES_URL, as in postgres://me:pw@127.0.0.1/scratch))
 	$(CARGO) test --locked --workspace --test store -- --ignored
+	$(CARGO) test --locked --workspace --test end_to_end -- --ignored queries::
 
 test-oldest-python: ## Test on the Python 3.9 in COILPEN_TEST_OLDEST_PYTHON
 	$(if $(COILPEN_TEST_OLDEST_PYTHON),,$(error Set COILPEN_TEST_OLDEST_PYTHON to the path of a Python 3.9))
 	$(MAKE) test-python PYTHON=$(COILPEN_TEST_OLDEST_PYTHON)
 	$(CARGO) test --locked --workspace --test end_to_end -- --ignored oldest_python
+
+test-forks: .tools/forks/installed ## Try which libraries the fork of a rollback breaks
+	.tools/forks/bin/python -m pytest -m forks
 
 test-as-root: ## Run the containment tests that need root
 	$(CARGO) test --locked --workspace --test end_to_end -- --ignored as_root
@@ -47,6 +56,9 @@ test-container: ## Run pandas in an unprivileged container of the Docker image i
 
 bench-environments: ## Compare a pandas run in a named environment with one in default (PROFILE=dev for a debug build)
 	$(CARGO) bench --locked --profile $(PROFILE) --bench environments
+
+bench-budget: ## Compare the CPU time of shrinking 5 MB and 50 MB to the output budget
+	$(CARGO) bench --locked --profile $(PROFILE) -p coilpen-gateway --bench budget
 
 lint: lint-proto lint-python lint-rust ## Check the formatting, lints and types of everything
 
@@ -80,8 +92,10 @@ $(LINT_TOOLS)/installed: PACKAGES := $(LINT_PACKAGES)
 $(LINT_TOOLS)/installed: OLDEST := 10
 $(TEST_TOOLS)/installed: PACKAGES := $(TEST_PACKAGES)
 $(TEST_TOOLS)/installed: OLDEST := 9
+.tools/forks/installed: PACKAGES := $(FORK_PACKAGES)
+.tools/forks/installed: OLDEST := 10
 
-.tools/%/installed: Makefile
+.tools/%/installed: Makefile $(LAYER)
 	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, $(OLDEST)))' || { \
 	  echo "Installing $(PACKAGES) needs Python 3.$(OLDEST) or later with venv (python3-venv on Debian and Ubuntu)."; \
 	  echo "To use another interpreter than $(PYTHON), add PYTHON=/path/to/python."; exit 1; } >&2

@@ -40,6 +40,7 @@ const FIELDS: &[(&str, Field)] = fields! {
     tasks: Count,
     disk_bytes: Size,
     inodes: Count,
+    max_sessions: Count,
     max_running: Count,
     max_queued: Count,
     executions_per_minute: Count,
@@ -48,6 +49,7 @@ const FIELDS: &[(&str, Field)] = fields! {
     denied_hosts: List,
     allow_unsafe_mode: Switch,
     disabled_rules: List,
+    preflight_sessions: Switch,
 };
 
 /// `LIMIT=VALUE`, or `LIMIT=` to unset it.

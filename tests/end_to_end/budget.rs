@@ -1,7 +1,5 @@
 //! Tool responses over their budget, their spills, and the settings for budgets and hints.
 
-mod examples;
-
 use coilpen_proto::v1::{file_service_client::FileServiceClient, tenant_service_client::TenantServiceClient, *};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};

@@ -10,6 +10,7 @@ mod cli;
 mod containment;
 mod deployment;
 mod environments;
+mod examples;
 mod failures;
 mod files;
 mod guards;

@@ -123,7 +123,8 @@ impl Group {
 
 fn is_zombie(pid: i32) -> bool {
     let is_dead = |status: Status| {
-        status.field("State").is_ok_and(|state| state.starts_with(['Z', 'X'])) && status.number("Threads").ok() <= Some(1)
+        status.field("State").is_ok_and(|state| state.starts_with(['Z', 'X']))
+            && status.number("Threads").ok() <= Some(1)
     };
     Status::of(pid).map_or(true, is_dead)
 }

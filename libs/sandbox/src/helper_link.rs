@@ -136,7 +136,12 @@ impl HelperLink {
     }
 
     /// See [`Request::Attach`].
-    pub async fn attach(&self, workspace: Workspace, tenure: Tenure, sandbox: &[BorrowedFd<'_>]) -> Result<Option<OwnedFd>> {
+    pub async fn attach(
+        &self,
+        workspace: Workspace,
+        tenure: Tenure,
+        sandbox: &[BorrowedFd<'_>],
+    ) -> Result<Option<OwnedFd>> {
         let answer = self.ask(Request::Attach(workspace, tenure), sandbox).await?;
         let ruleset = answer.reply("attach a workspace").await?.descriptors.pop();
         // The kernel drops a descriptor that the receiver has no room for.

@@ -2,7 +2,10 @@
 
 use std::{fs::File, io::Read, os::fd::OwnedFd, time::Duration};
 
-use nix::{time::{clock_getcpuclockid, clock_gettime}, unistd::getsid};
+use nix::{
+    time::{clock_getcpuclockid, clock_gettime},
+    unistd::getsid,
+};
 use rustix::{
     fs::{Mode, OFlags},
     process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal},

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use sqlx::AnyConnection;
 
 use crate::{
-    Content, Decision, ExecutionId, Placement, Progress, Record, SessionId, Store, StoreError, TenantId, error::without_nul,
-    events, record::select_records,
+    Content, Decision, ExecutionId, Placement, Progress, Record, SessionId, Store, StoreError, TenantId,
+    error::without_nul, events, record::select_records,
 };
 
 /// What came of making a record.

@@ -37,7 +37,6 @@ pub use knowledge::*;
 pub use listing::{Cursor, Filter};
 pub use package_settings::PackageSettings;
 pub use record::{Kind, Labels, Placement, Progress, Record, Status};
-pub use retention::*;
 pub use sessions::{LateCell, Session};
 pub use tenants::{PolicyLayer, Tenant};
 pub use tokens::{Scope, Token, TokenFilter, TokenHash};

@@ -3,7 +3,8 @@
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    ExecutionId, Labels, Record, SessionId, Status, Store, StoreError, TenantId, error::without_nul, record::select_records,
+    ExecutionId, Labels, Record, SessionId, Status, Store, StoreError, TenantId, error::without_nul,
+    record::select_records,
 };
 
 /// Which executions to list.
@@ -39,7 +40,8 @@ impl Store {
             ("session_id", filter.session.as_ref().map_or("", SessionId::as_str)),
             ("status", filter.status.map_or("", Status::name)),
         ];
-        let wanted: Vec<_> = filter.labels.columns().into_iter().chain(others).filter(|(_, value)| !value.is_empty()).collect();
+        let wanted: Vec<_> =
+            filter.labels.columns().into_iter().chain(others).filter(|(_, value)| !value.is_empty()).collect();
 
         let mut sql = String::from(select_records!("WHERE tenant_id = $1 AND (create_time, id) < ($2, $3)"));
         for (number, (column, _)) in (5..).zip(&wanted) {

@@ -20,6 +20,7 @@ macro_rules! named {
                 }
             }
 
+            #[allow(dead_code, reason = "some sets of names are only ever written")]
             pub(crate) fn from_name(name: &str) -> Result<Self, $crate::StoreError> {
                 match name {
                     $($text => Ok(Self::$variant),)+
@@ -104,7 +105,12 @@ impl Labels {
 
     /// Each with its column.
     pub(crate) fn columns(&self) -> [(&'static str, &str); 4] {
-        [("bot_id", &self.bot_id), ("thread_id", &self.thread_id), ("user_id", &self.user_id), ("scan_id", &self.scan_id)]
+        [
+            ("bot_id", &self.bot_id),
+            ("thread_id", &self.thread_id),
+            ("user_id", &self.user_id),
+            ("scan_id", &self.scan_id),
+        ]
     }
 }
 

@@ -188,7 +188,11 @@ impl Builder {
 
     async fn python_for(&self, order: &Order, progress: &Progress) -> Result<Interpreter, Error> {
         let default = self.default_python()?;
-        if order.python.matches(&default.version) { Ok(default) } else { order.python.among(self.pythons(progress).await?) }
+        if order.python.matches(&default.version) {
+            Ok(default)
+        } else {
+            order.python.among(self.pythons(progress).await?)
+        }
     }
 
     fn default_python(&self) -> Result<Interpreter, Error> {

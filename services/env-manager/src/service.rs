@@ -8,9 +8,10 @@ use std::{
 use coilpen_proto::{
     internal::{
         Build, CollectBuildsRequest, CollectBuildsResponse, EnsureDefaultBuildRequest, EnsureDefaultBuildResponse,
-        EnsureOwnBuildRequest, EnsureOwnBuildResponse, FetchBuildRequest, FetchBuildResponse, GetBuildRequest, GetBuildResponse, GetLockRequest, GetLockResponse,
-        ListPythonsRequest, ListPythonsResponse, MadeBuild, MakeBuildRequest, MakeBuildResponse, Package,
-        build_service_server::BuildService, ensure_default_build_response, make_build_response,
+        EnsureOwnBuildRequest, EnsureOwnBuildResponse, FetchBuildRequest, FetchBuildResponse, GetBuildRequest,
+        GetBuildResponse, GetLockRequest, GetLockResponse, ListPythonsRequest, ListPythonsResponse, MadeBuild,
+        MakeBuildRequest, MakeBuildResponse, Package, build_service_server::BuildService,
+        ensure_default_build_response, make_build_response,
     },
     status::{internal_reason::BUILD_NOT_FOUND, with_reason},
 };

@@ -63,7 +63,8 @@ impl Cell {
     fn new(order: CellOrder, allowance: &mut Allowance) -> Self {
         let CellOrder { session, code, rollback_on_failure, import_warnings } = order;
         let terms = session.unwrap_or_default();
-        let [idle_timeout, max_lifetime] = [terms.idle_timeout, terms.max_lifetime].map(|it| time::to_std(it.unwrap_or_default()));
+        let [idle_timeout, max_lifetime] =
+            [terms.idle_timeout, terms.max_lifetime].map(|it| time::to_std(it.unwrap_or_default()));
         let deadline = Some(allowance.timeout.min(max_lifetime)).filter(|deadline| !deadline.is_zero());
         (allowance.timeout, allowance.kernel.cpu_seconds) = (deadline.unwrap_or(max_lifetime), u64::MAX);
         let (session, max_sessions) = (terms.id, terms.max_sessions);

@@ -32,7 +32,14 @@ impl<'a> Pump<'a> {
         let events = &notes.events;
         let gatherer = |stream| Gatherer::new(stream, spill_bytes, &notes.masker);
         let gatherers = [Stream::Stdout, Stream::Stderr].map(gatherer);
-        Self { pipes: pipes.each_ref().map(Some), gatherers, aliases, events, buffer: vec![0; READ_BYTES], flush_at: None }
+        Self {
+            pipes: pipes.each_ref().map(Some),
+            gatherers,
+            aliases,
+            events,
+            buffer: vec![0; READ_BYTES],
+            flush_at: None,
+        }
     }
 
     /// Never returns. It can be dropped at any point without losing a byte.

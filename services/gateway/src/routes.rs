@@ -62,7 +62,8 @@ pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes,
             .register_encoded_file_descriptor_set(coilpen_proto::FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let others = [grpc::files::serve, grpc::knowledge::serve, grpc::repositories::serve, grpc::sessions::serve, sdk::serve];
+    let others =
+        [grpc::files::serve, grpc::knowledge::serve, grpc::repositories::serve, grpc::sessions::serve, sdk::serve];
     let routes = tenant_routes(&pipeline.config, store, &tokens);
     let routes = others.iter().fold(routes, |routes, serve| serve(routes, &tokens, pipeline));
     // Health and reflection are open: probes carry no token, and the schema is public.

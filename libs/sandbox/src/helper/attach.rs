@@ -14,7 +14,12 @@ use crate::{
 };
 
 /// Returns the sandbox's Landlock ruleset, if `landlock_abi` allows one. The helper may be left in `sandbox_mounts`.
-pub(super) fn by_mounting(workspace: &Workspace, scratch_at: &str, sandbox_mounts: &OwnedFd, landlock_abi: u8) -> Result<Vec<OwnedFd>> {
+pub(super) fn by_mounting(
+    workspace: &Workspace,
+    scratch_at: &str,
+    sandbox_mounts: &OwnedFd,
+    landlock_abi: u8,
+) -> Result<Vec<OwnedFd>> {
     let git = Detached::bind(&workspace.git, mounts::WRITABLE)?;
     let scratch = Detached::bind(&workspace.scratch, mounts::WRITABLE)?;
     namespaces::enter_mounts(sandbox_mounts)?;

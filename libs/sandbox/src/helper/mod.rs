@@ -135,7 +135,9 @@ impl<'a> Helper<'a> {
             (Request::StartKeeper, None) => Err(Error::new("start a keeper", "this tier has none")),
             (Request::Attach(workspace, tenure), Some(mounts)) => {
                 let (scratch_at, abi) = (jail.scratch_for(tenure), host.landlock_abi);
-                answer.reply(attached.exactly().and_then(|[sandbox]| attach::by_mounting(&workspace, scratch_at, &sandbox, abi)));
+                answer.reply(
+                    attached.exactly().and_then(|[sandbox]| attach::by_mounting(&workspace, scratch_at, &sandbox, abi)),
+                );
                 return namespaces::enter_mounts(&mounts.host);
             }
             (Request::Attach(workspace, _), None) => {

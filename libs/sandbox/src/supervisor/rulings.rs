@@ -276,8 +276,9 @@ mod tests {
     #[test]
     fn a_session_can_start_any_number_of_processes_in_turn_and_only_so_many_at_once() {
         let mut account = Account { tenure: Tenure::Session, ..account() };
-        let mut admitted =
-            |live| (0..100).filter(|_| account.rule(Intent::NewProcess, 100, SESSION, &Threads(live)) == PROCEED).count();
+        let mut admitted = |live| {
+            (0..100).filter(|_| account.rule(Intent::NewProcess, 100, SESSION, &Threads(live)) == PROCEED).count()
+        };
         assert_eq!(admitted(2), 100);
         assert!(admitted(4) < 4);
     }

@@ -73,7 +73,7 @@ async fn a_label_with_nul_is_refused_by_name(fixture: &Fixture) {
     let labels = Labels { thread_id: "a\0b".into(), ..Labels::default() };
     let record = Record { labels: labels.clone(), ..queued(&token) };
     assert!(matches!(store.record(&record, Bytes::new(), &[allowed()], None).await, Err(StoreError::Nul("thread_id"))));
-    let filter = Filter { labels, status: None };
+    let filter = Filter { labels, status: None, session: None };
     assert!(matches!(store.list(&token.tenant, &filter, None, 1).await, Err(StoreError::Nul("thread_id"))));
 }
 
@@ -106,7 +106,7 @@ async fn pages_cover_every_match_once_newest_first(fixture: &Fixture) {
     {
         let wanted = all.iter().filter(|record| labels.thread_id.is_empty() || record.labels == labels);
         let wanted: Vec<_> = wanted.filter(|it| status.is_none_or(|s| s == it.progress.status)).cloned().collect();
-        let (filter, mut seen) = (Filter { labels, status }, Vec::<Record>::new());
+        let (filter, mut seen) = (Filter { labels, status, session: None }, Vec::<Record>::new());
         loop {
             let after = seen.last().map(|last| Cursor { create_time: last.create_time, id: last.id.clone() });
             let page = store.list(&token.tenant, &filter, after.as_ref(), 4).await.unwrap();

@@ -61,7 +61,11 @@ impl Builds {
     pub async fn layer_beneath(&self, build: &Build) -> Result<Arc<Build>> {
         let request = EnsureOwnBuildRequest {
             description: "the runtime layer of sessions".into(),
-            requirements: LAYER.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect(),
+            requirements: LAYER
+                .lines()
+                .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                .map(String::from)
+                .collect(),
             python_version: build.described.python_version.clone(),
         };
         let layer = self.env_manager.clone().ensure_own_build(request).await?.into_inner().build;

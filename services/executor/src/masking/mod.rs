@@ -68,7 +68,11 @@ impl Masker {
                 // A picture's bytes are left alone, as they could not be changed without breaking it.
                 for part in &mut display.parts {
                     let Ok(mut text) = String::from_utf8(part.data.to_vec()) else { continue };
-                    if part.mime_type.ends_with("json") { mask_json(values, &mut text) } else { mask(&mut text) }
+                    if part.mime_type.ends_with("json") {
+                        mask_json(values, &mut text)
+                    } else {
+                        mask(&mut text)
+                    }
                     part.data = text.into();
                     mask(&mut part.mime_type);
                 }

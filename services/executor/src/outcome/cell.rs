@@ -24,7 +24,9 @@ pub(crate) enum Halt {
 impl Halt {
     fn fault(self, allowance: &Allowance) -> Fault {
         match self {
-            Self::Interrupt => Fault::new(Status::Cancelled, Cause::Cancelled, "KeyboardInterrupt", "the cell was interrupted"),
+            Self::Interrupt => {
+                Fault::new(Status::Cancelled, Cause::Cancelled, "KeyboardInterrupt", "the cell was interrupted")
+            }
             Self::Deadline => {
                 let message = format!("the cell was still running after {} s", allowance.timeout.as_secs_f64());
                 Fault::new(Status::ResourceLimit, Cause::Timeout, "TimeoutError", message)
@@ -67,7 +69,9 @@ pub(crate) fn of(end: End, halt: Option<Halt>, began: bool, observed: &Observed,
 
 fn no_checkpoint(status: Status, cause: Cause, message: String) -> Finished {
     let fault = Fault::new(status, cause, "RollbackUnavailable", message).at(Stage::Checkpoint, Outcome::NotStarted);
-    finished(Some(fault.advise("None of the cell ran, and the variables are as they were. Send it without rollback_on_failure.")))
+    finished(Some(
+        fault.advise("None of the cell ran, and the variables are as they were. Send it without rollback_on_failure."),
+    ))
 }
 
 pub(crate) fn unforkable(modules: &[String], error: &str) -> Finished {

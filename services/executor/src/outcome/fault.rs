@@ -203,11 +203,16 @@ pub(super) fn stopped(why: Stop) -> Fault {
         }
         Stop::Draining => lost("the executor was shut down before the execution could finish"),
         Stop::Abandoned => lost("the execution was recorded, and never reached the executor").advise("Send it again."),
-        Stop::Restarted => Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the session was restarted"),
-        Stop::Deleted => Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the session was deleted"),
-        Stop::Expired => {
-            Fault::new(Status::ResourceLimit, Cause::SandboxGone, "TimeoutError", "the sandbox reached its max_lifetime")
+        Stop::Restarted => {
+            Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the session was restarted")
         }
+        Stop::Deleted => Fault::new(Status::Cancelled, Cause::Cancelled, "CancelledError", "the session was deleted"),
+        Stop::Expired => Fault::new(
+            Status::ResourceLimit,
+            Cause::SandboxGone,
+            "TimeoutError",
+            "the sandbox reached its max_lifetime",
+        ),
     }
 }
 

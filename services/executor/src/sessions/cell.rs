@@ -45,7 +45,8 @@ const NAME_BYTES: usize = 128;
 const MOST_DIMENSIONS: usize = 32;
 const ROLLED_BACK: &str = "The variables are as they were before this cell. Only memory was restored: files, requests \
                            and other effects stand, and other threads did not survive.";
-const LOST: &str = "The sandbox has ended, so every variable is gone. The files are kept, and the next cell gets a new sandbox.";
+const LOST: &str =
+    "The sandbox has ended, so every variable is gone. The files are kept, and the next cell gets a new sandbox.";
 
 /// A cell whose turn has come.
 pub(super) struct Turn<'a> {
@@ -221,7 +222,8 @@ impl Turn<'_> {
 /// A cell's report in the form that `outcome` reads.
 fn as_a_runs(report: &CellReport) -> Report {
     let ending = if report.error.is_some() { Ending::Raised } else { Ending::Completed };
-    let summary = Summary { ending, error: report.error.clone(), limit: report.limit, errno: report.errno, ..Summary::default() };
+    let summary =
+        Summary { ending, error: report.error.clone(), limit: report.limit, errno: report.errno, ..Summary::default() };
     Report { summary, result_json: String::new(), variables_json: String::new() }
 }
 
@@ -263,7 +265,8 @@ fn describe(finished: &mut Finished, report: Option<Box<CellReport>>, rolled_bac
     if let Some(report) = report {
         cell.execution_count = report.execution_count.into();
         if !rolled_back && !is_lost {
-            let unlisted = report.more_variables.saturating_add(report.variables.len().saturating_sub(MOST_VARIABLES) as u64);
+            let unlisted =
+                report.more_variables.saturating_add(report.variables.len().saturating_sub(MOST_VARIABLES) as u64);
             let message = format!("The cell bound {unlisted} more variables than are listed.");
             finished.warnings.extend((unlisted > 0).then(|| warning("list_truncated", message)));
             let short = |text: String| text[..text.floor_char_boundary(NAME_BYTES)].to_owned();

@@ -94,8 +94,11 @@ impl Course {
         if spares_the_session(halt) {
             let end_of_grace = Instant::now() + GRACE;
             if timeout_at(end_of_grace, self.began.wait()).await.is_ok() && !cell.rollback_on_failure {
-                group.interrupt();
-                sleep_until(end_of_grace).await;
+                // CPython misses a signal that comes just as it enters a blocking call.
+                for wait in [GRACE / 2, Duration::ZERO] {
+                    group.interrupt();
+                    sleep_until(end_of_grace - wait).await;
+                }
             }
         }
         halt

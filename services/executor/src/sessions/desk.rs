@@ -123,7 +123,8 @@ impl Desk {
 
     pub fn lack_of_room(&self, newcomer: &Job) -> Option<&'static str> {
         let state = self.state();
-        let bytes: usize = state.waiting().chain([newcomer]).flat_map(|job| &job.cell).map(|cell| cell.code.len()).sum();
+        let bytes: usize =
+            state.waiting().chain([newcomer]).flat_map(|job| &job.cell).map(|cell| cell.code.len()).sum();
         (state.waiting().count() >= MOST_WAITING_CELLS || bytes > MOST_WAITING_BYTES)
             .then_some("too many cells, or too much code, are waiting in this session")
     }
@@ -151,7 +152,8 @@ impl Desk {
         let mut state = self.state();
         let (order, interrupt) = (state.orders.pop_front()?, Arc::new(Notify::new()));
         if let Order::Cell(job, execution, _) = &order {
-            state.running = Some(Running { id: job.id.clone(), execution: execution.clone(), interrupt: interrupt.clone() });
+            state.running =
+                Some(Running { id: job.id.clone(), execution: execution.clone(), interrupt: interrupt.clone() });
         }
         Some((order, interrupt))
     }

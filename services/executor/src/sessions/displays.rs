@@ -23,8 +23,15 @@ const METADATA_BYTES: usize = 16 << 10;
 enum Frame {
     /// The code is about to write to the other stream.
     Sync,
-    Display { kind: Role, display_id: String, metadata: serde_json::Value, parts: Vec<(String, usize)> },
-    Clear { wait: bool },
+    Display {
+        kind: Role,
+        display_id: String,
+        metadata: serde_json::Value,
+        parts: Vec<(String, usize)>,
+    },
+    Clear {
+        wait: bool,
+    },
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -76,9 +83,9 @@ impl Displays {
                 return Ok(());
             }
             Frame::Clear { wait } => Kind::ClearOutput(ClearOutput { wait }),
-            Frame::Display { kind, display_id, metadata, parts } => {
-                Kind::Display(display(kind, display_id, &metadata, parts, body).ok_or("a display's parts do not add up")?)
-            }
+            Frame::Display { kind, display_id, metadata, parts } => Kind::Display(
+                display(kind, display_id, &metadata, parts, body).ok_or("a display's parts do not add up")?,
+            ),
         };
         // Once one is dropped, a later `clear_output` must not remove the last that was kept.
         if self.dropped > 0 || self.notes == MOST_NOTES || self.bytes + event.encoded_len() > MOST_BYTES {
@@ -97,7 +104,13 @@ impl Displays {
     }
 }
 
-fn display(role: Role, id: String, metadata: &serde_json::Value, lengths: Vec<(String, usize)>, mut body: Bytes) -> Option<Display> {
+fn display(
+    role: Role,
+    id: String,
+    metadata: &serde_json::Value,
+    lengths: Vec<(String, usize)>,
+    mut body: Bytes,
+) -> Option<Display> {
     let mut parts = Vec::new();
     for (mime_type, length) in lengths {
         let data = (length <= body.len()).then(|| body.split_to(length))?;

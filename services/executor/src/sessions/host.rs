@@ -98,7 +98,9 @@ impl Host<'_> {
             opened = self.open(&job, UNHEARD_OF) => opened.map_err(|why| why.outcome()),
         };
         let (mut finished, demise) = match (opened, &mut self.live, &job.cell) {
-            (Ok(()), Some(live), Some(cell)) => Turn { shared, desk, job: &job, cell, execution, interrupt }.take(live).await,
+            (Ok(()), Some(live), Some(cell)) => {
+                Turn { shared, desk, job: &job, cell, execution, interrupt }.take(live).await
+            }
             (opened, ..) => (opened.err().unwrap_or_default(), None),
         };
         let cell = finished.cell.get_or_insert_default();

@@ -100,10 +100,15 @@ impl Unopened {
 
     pub fn status(&self) -> Status {
         match self {
-            Self::TooMany(most) => with_retry(Code::ResourceExhausted, "TOO_MANY_SESSIONS", too_many(*most), RETRY_DELAY),
-            Self::Overloaded => with_retry(Code::ResourceExhausted, "OVERLOADED", "the executor has no memory to spare", RETRY_DELAY),
+            Self::TooMany(most) => {
+                with_retry(Code::ResourceExhausted, "TOO_MANY_SESSIONS", too_many(*most), RETRY_DELAY)
+            }
+            Self::Overloaded => {
+                with_retry(Code::ResourceExhausted, "OVERLOADED", "the executor has no memory to spare", RETRY_DELAY)
+            }
             Self::Failed(error) => {
-                let code = if matches!(error, Error::Environment(_)) { Code::FailedPrecondition } else { Code::Unavailable };
+                let code =
+                    if matches!(error, Error::Environment(_)) { Code::FailedPrecondition } else { Code::Unavailable };
                 with_reason(code, "SANDBOX_UNAVAILABLE", format!("no sandbox could be made: {error}"))
             }
         }
@@ -111,7 +116,12 @@ impl Unopened {
 }
 
 impl<'a> Live<'a> {
-    pub async fn open(shared: &'a Arc<Shared>, session: &'a str, job: &Arc<Job>, cell: &Cell) -> std::result::Result<Self, Unopened> {
+    pub async fn open(
+        shared: &'a Arc<Shared>,
+        session: &'a str,
+        job: &Arc<Job>,
+        cell: &Cell,
+    ) -> std::result::Result<Self, Unopened> {
         let seat = shared.sessions.seat(&job.tenant, cell.max_sessions).ok_or(Unopened::TooMany(cell.max_sessions))?;
         let family = shared.zygotes.family(&job.build_digest, &job.tenant, Tenure::Session).await?;
         let share = shared.memory.admit(session).await.ok_or(Unopened::Overloaded)?;
@@ -169,7 +179,13 @@ impl<'a> Live<'a> {
 
 impl Link {
     /// A sandbox may have died while idle. No code has run then, so another is tried.
-    async fn establish(shared: &Shared, job: &Job, family: &Family, prepared: &Prepared, full: Option<Full>) -> Result<Self> {
+    async fn establish(
+        shared: &Shared,
+        job: &Job,
+        family: &Family,
+        prepared: &Prepared,
+        full: Option<Full>,
+    ) -> Result<Self> {
         let mut attempt = 1;
         loop {
             let pool = family.pool_for_session().await;
@@ -185,12 +201,19 @@ impl Link {
         }
     }
 
-    async fn hand_over(mut sandbox: Sandbox, job: &Job, mut aliases: Vec<PathAlias>, prepared: &Prepared, full: Option<Full>) -> Result<Self> {
+    async fn hand_over(
+        mut sandbox: Sandbox,
+        job: &Job,
+        mut aliases: Vec<PathAlias>,
+        prepared: &Prepared,
+        full: Option<Full>,
+    ) -> Result<Self> {
         let (mut workspace, mut limits) = (prepared.workspace.clone(), job.allowance.kernel);
         if full.is_some() {
             (workspace.access, limits) = (WorkspaceAccess::Tidy, Limits { file_size_bytes: 0, ..limits });
         }
-        let path_of = |shorthand| aliases.iter().find(|alias| alias.shorthand == shorthand).map(|alias| alias.path.clone());
+        let path_of =
+            |shorthand| aliases.iter().find(|alias| alias.shorthand == shorthand).map(|alias| alias.path.clone());
         let [home, small_home] = [aliases::SCRATCH, aliases::HOME].map(|it| path_of(it).unwrap_or_default());
         // Libraries' own files would otherwise be listed among those that a cell changed.
         let variables = [
@@ -207,7 +230,8 @@ impl Link {
         let (mut channel, (outputs, theirs)) = (Wire::new(channel), Wire::pair()?);
         if channel.send(&Order::Open, vec![theirs]).await.is_err() || channel.expect_ready().await.is_err() {
             let mut said = Vec::new();
-            let _ = timeout(Duration::from_secs(1), tokio::io::AsyncReadExt::read_buf(&mut { stderr }, &mut said)).await;
+            let _ =
+                timeout(Duration::from_secs(1), tokio::io::AsyncReadExt::read_buf(&mut { stderr }, &mut said)).await;
             return Err(Error::Other(format!("a session's shell did not start: {}", String::from_utf8_lossy(&said))));
         }
         let (wires, pipes) = (Wires { channel, outputs }, [stdout, stderr]);

@@ -51,7 +51,10 @@ impl Service {
     }
 }
 
-async fn once_open(desk: &Desk, opened: oneshot::Receiver<Result<(), Unopened>>) -> Result<Option<v1::Session>, Status> {
+async fn once_open(
+    desk: &Desk,
+    opened: oneshot::Receiver<Result<(), Unopened>>,
+) -> Result<Option<v1::Session>, Status> {
     opened.await.map_err(|_| deleted())?.map_err(|why| why.status())?;
     Ok(Some(desk.view()))
 }

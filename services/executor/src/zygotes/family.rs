@@ -60,7 +60,12 @@ pub(crate) struct Family {
 
 impl Family {
     /// With no `tenant`, it serves all. It starts nothing, and it blocks.
-    pub(super) fn new(site: Arc<Site>, build: Arc<Build>, layer: Option<Arc<Build>>, tenant: Option<&str>) -> Result<Self> {
+    pub(super) fn new(
+        site: Arc<Site>,
+        build: Arc<Build>,
+        layer: Option<Arc<Build>>,
+        tenant: Option<&str>,
+    ) -> Result<Self> {
         let site_packages = build.folder.join("site-packages");
         let plan = if tenant.is_none() {
             Plan::Fixed(Profile::ALL.map(|profile| profile.modules(&site_packages).into_iter().collect()))

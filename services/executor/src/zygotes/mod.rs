@@ -61,7 +61,8 @@ impl Zygotes {
         if ![tenant, ""].contains(&build.described.tenant_id.as_str()) {
             return Err(Error::Other("that build is another tenant's".into()));
         }
-        let key = (digest.to_owned(), (!build.described.operators_own).then(|| tenant.to_owned()), tenure == Tenure::Session);
+        let key =
+            (digest.to_owned(), (!build.described.operators_own).then(|| tenant.to_owned()), tenure == Tenure::Session);
         if let Some(family) = self.families().get(&key) {
             return Ok(family.clone());
         }

@@ -70,7 +70,12 @@ impl Site {
 
         let site_packages = build_inside.join("site-packages");
         let layer = layer.map(|layer| self.host.inside(&layer.folder, layout::LAYER).join("site-packages"));
-        let paths = [runtime.join("coilpen_runtime/__main__.py"), site_packages.clone(), caches_inside.clone(), layer.clone().unwrap_or_default()];
+        let paths = [
+            runtime.join("coilpen_runtime/__main__.py"),
+            site_packages.clone(),
+            caches_inside.clone(),
+            layer.clone().unwrap_or_default(),
+        ];
         // Unbuffered, so that what was printed survives a kill.
         let mut arguments = ["-I", "-S", "-B", "-u", "-X", "utf8"].map(String::from).to_vec();
         arguments.extend(paths.map(|path| path.to_string_lossy().into_owned()));
@@ -86,7 +91,13 @@ impl Site {
         }
         let session_home = jail.scratch_for(Tenure::Session);
         let launch = Launch { jail, executable: build.interpreter.executable.clone(), arguments, environment };
-        let paths = aliases::Paths { interpreter: build.interpreter.clone(), build: build_inside, runtime, layer, session_home };
+        let paths = aliases::Paths {
+            interpreter: build.interpreter.clone(),
+            build: build_inside,
+            runtime,
+            layer,
+            session_home,
+        };
         let mut loading = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
         let loading = loading.entry(reach.name).or_insert_with(|| Arc::new(Semaphore::new(LOADING_AT_ONCE))).clone();
         Ok(Layout { paths, caches, launch, loading })

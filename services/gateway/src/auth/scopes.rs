@@ -35,7 +35,15 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         ) => Scope::Run,
         ("EnvironmentSettingsService", "GetPackageSettings" | "UpdateOwnPackageSettings") => Scope::Admin,
         ("EnvironmentSettingsService", "UpdateGrantedPackageSettings") => Scope::Operator,
-        ("KnowledgeBaseService" | "AttachmentService" | "FileService" | "RepositoryService" | "ArtifactService", _) => Scope::Run,
+        ("KnowledgeBaseService" | "AttachmentService", _) => Scope::Run,
+        ("FileService", "UploadFile" | "DownloadFile" | "ReadFile" | "GetFile" | "ListFiles" | "DeleteFile") => {
+            Scope::Run
+        }
+        (
+            "RepositoryService",
+            "CreateRepository" | "ImportRepository" | "GetRepository" | "ListRepositories" | "DeleteRepository",
+        ) => Scope::Run,
+        ("ArtifactService", "ListArtifacts" | "ReadArtifact" | "DeleteArtifact") => Scope::Run,
         ("SecretService", "ListSecrets") | ("ToolService", "GetTool" | "ListTools") => Scope::Run,
         ("ConnectionService", "GetConnection" | "ListConnections") => Scope::Run,
         ("SecretService", "PutSecret" | "DeleteSecret") | ("ToolService", "PutTool" | "DeleteTool") => Scope::Admin,

@@ -47,7 +47,9 @@ impl Cell {
 
 async fn admit_cell(caller: &Caller, session: Session, mut request: v1::RunCellRequest) -> Result<Admitted, CallError> {
     if request.deadline.is_some_and(|deadline| time::to_std(deadline) < SHORTEST_DEADLINE) {
-        return Err(Field::Named("deadline", "INVALID_DEADLINE").invalid("must be at least 1 ms; leave it out for none"));
+        return Err(
+            Field::Named("deadline", "INVALID_DEADLINE").invalid("must be at least 1 ms; leave it out for none")
+        );
     }
     let as_run = v1::ExecuteRequest {
         code: std::mem::take(&mut request.code),

@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use coilpen_proto::v1;
 use coilpen_store::Record;
-use tokio::{sync::mpsc, time::{Instant, timeout_at}};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, timeout_at},
+};
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::{

@@ -124,9 +124,10 @@ impl Journal {
     /// False if another writer came first.
     async fn write(&mut self, mut events: Vec<internal::Event>) -> bool {
         let (paths, build_digest) = match events.first().and_then(|first| first.event.as_ref()) {
-            Some(Event::Started(started)) => {
-                (Paths::new(&started.path_aliases), started.sandbox.as_ref().map(|sandbox| sandbox.build_digest.clone()))
-            }
+            Some(Event::Started(started)) => (
+                Paths::new(&started.path_aliases),
+                started.sandbox.as_ref().map(|sandbox| sandbox.build_digest.clone()),
+            ),
             _ => (paths_of(&self.record).unwrap_or_default(), None),
         };
         let paths = Arc::new(paths);
@@ -277,7 +278,9 @@ pub(super) fn progress_after(before: &Progress, batch: &Batch, paths: &Paths) ->
                 Stream::Stdout => progress.stdout_bytes += output.data.len() as i64,
                 Stream::Stderr => progress.stderr_bytes += output.data.len() as i64,
             },
-            Some(Event::Progress(_) | Event::Destination(_) | Event::Display(_) | Event::ClearOutput(_)) => progress.notes += 1,
+            Some(Event::Progress(_) | Event::Destination(_) | Event::Display(_) | Event::ClearOutput(_)) => {
+                progress.notes += 1
+            }
             Some(Event::Finished(finished)) => {
                 let stand_in = batch.annex.as_ref().and_then(Annex::stand_in);
                 let (finished, annex) = match &stand_in {

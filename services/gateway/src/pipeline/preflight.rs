@@ -99,7 +99,8 @@ impl Pipeline {
         let is_cell = admitted.cell.is_some();
         let is_exempt = is_cell && !caller.rules.apply_to_sessions;
         // The answer on no code still says whether output is judged.
-        let (code, libraries) = (if is_exempt { String::new() } else { request.code.clone() }, request.libraries.clone());
+        let (code, libraries) =
+            (if is_exempt { String::new() } else { request.code.clone() }, request.libraries.clone());
         let disabled_rules = caller.rules.disabled.clone();
         let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules, is_cell }).await?;
         scan.judge_request &= !is_exempt;

@@ -50,7 +50,9 @@ impl Pipeline {
                     let answer = move || drop(reply.send(Ok(follower)));
                     match work {
                         // Whatever its caller sends next must reach the executor after it.
-                        Some((collector, start)) if collector.is_a_cell_with_a_slot() => collector.own(*start, answer).await,
+                        Some((collector, start)) if collector.is_a_cell_with_a_slot() => {
+                            collector.own(*start, answer).await
+                        }
                         Some((collector, start)) => {
                             answer();
                             collector.own(*start, || ()).await;
@@ -130,16 +132,16 @@ impl Pipeline {
         let work = match admitted.cell {
             Some(cell) => cell.into_work(caller, request.code),
             None => Work::Run(Run {
-            code: request.code,
-            variables_json: request.variables_json,
-            return_var: request.return_var,
-            libraries: request.libraries,
-            all_variables: request.all_variables,
-            imports: scan.imports.into_iter().map(|import| import.module).collect(),
-            preloaded_names: scan.preloaded_names,
-            skip_guards,
-            disabled_rules: caller.rules.disabled.clone(),
-        }),
+                code: request.code,
+                variables_json: request.variables_json,
+                return_var: request.return_var,
+                libraries: request.libraries,
+                all_variables: request.all_variables,
+                imports: scan.imports.into_iter().map(|import| import.module).collect(),
+                preloaded_names: scan.preloaded_names,
+                skip_guards,
+                disabled_rules: caller.rules.disabled.clone(),
+            }),
         };
         let start = StartRequest {
             tenant_id: caller.tenant().to_string(),

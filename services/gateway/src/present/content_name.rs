@@ -12,7 +12,10 @@ pub(crate) enum Part {
     Result,
     Variables,
     /// One of the parts of the display in an event.
-    Display { sequence: i64, index: usize },
+    Display {
+        sequence: i64,
+        index: usize,
+    },
 }
 
 impl Part {

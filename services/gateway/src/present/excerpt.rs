@@ -1,6 +1,9 @@
 //! The text of each stream that an `Execution` carries.
 
-use coilpen_proto::{internal::{self, event::Event}, v1::OutputKind};
+use coilpen_proto::{
+    internal::{self, event::Event},
+    v1::OutputKind,
+};
 use coilpen_store::Stream;
 
 use super::{

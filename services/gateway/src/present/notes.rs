@@ -49,7 +49,11 @@ impl Notes {
     /// Call it last. No list takes more than an even share of the room that those before it have left.
     pub(super) fn add_to(mut self, shown: &mut v1::Execution, cell: Option<(&Record, &Paths)>) {
         let changed_files = std::mem::take(&mut shown.changed_files);
-        let mut room = Room { bytes: RESPONSE_BYTES.saturating_sub(shown.encoded_len()), lists: if cell.is_some() { 5 } else { 3 }, cuts: Vec::new() };
+        let mut room = Room {
+            bytes: RESPONSE_BYTES.saturating_sub(shown.encoded_len()),
+            lists: if cell.is_some() { 5 } else { 3 },
+            cuts: Vec::new(),
+        };
         shown.destinations = room.fit("destinations", self.destinations);
         shown.changed_files = room.fit("changed_files", changed_files);
         shown.progress_events = room.fit("progress_events", self.progress);

@@ -31,11 +31,18 @@ impl Sessions {
         Ok(self.pipeline.submit_cell(caller, session, request).await?.events(None))
     }
 
-    pub(super) async fn note_told(&self, session: &SessionId, record: &Record, told: &v1::Execution) -> Result<(), CallError> {
+    pub(super) async fn note_told(
+        &self,
+        session: &SessionId,
+        record: &Record,
+        told: &v1::Execution,
+    ) -> Result<(), CallError> {
         let store = &self.pipeline.store;
         if record.is_finished() {
             return Ok(store.forget_late_cell(&record.id).await?);
         }
-        Ok(store.note_late_cell(session, &LateCell { execution: record.id.clone(), told_sequence: told.last_sequence }).await?)
+        Ok(store
+            .note_late_cell(session, &LateCell { execution: record.id.clone(), told_sequence: told.last_sequence })
+            .await?)
     }
 }

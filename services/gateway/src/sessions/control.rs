@@ -9,17 +9,25 @@ use super::{Sessions, host::relayed};
 use crate::{auth::Caller, error::CallError, peers::Fault};
 
 impl Sessions {
-    pub(crate) async fn interrupt(&self, caller: &Caller, request: v1::InterruptSessionRequest) -> Result<v1::InterruptSessionResponse, CallError> {
+    pub(crate) async fn interrupt(
+        &self,
+        caller: &Caller,
+        request: v1::InterruptSessionRequest,
+    ) -> Result<v1::InterruptSessionResponse, CallError> {
         let session = self.find(caller, &request.session_id).await?;
         let answer = self.host.interrupt(&session, request.execution_id).await.map_err(relayed)?;
         let session = Some(session.shown(answer.session.unwrap_or_default()));
         Ok(v1::InterruptSessionResponse { session, execution_id: answer.execution_id })
     }
 
-    pub(crate) async fn restart(&self, caller: &Caller, request: v1::RestartSessionRequest) -> Result<v1::RestartSessionResponse, CallError> {
+    pub(crate) async fn restart(
+        &self,
+        caller: &Caller,
+        request: v1::RestartSessionRequest,
+    ) -> Result<v1::RestartSessionResponse, CallError> {
         let session = self.find(caller, &request.session_id).await?;
         self.pipeline.count_against_rate(caller)?;
-        let replaced = match self.recipe(caller, &session).await {
+        let replaced = match self.pipeline.like_a_cell(caller, &session).await {
             Ok(recipe) => self.host.replace(recipe, request.sandbox_id).await,
             Err(CallError::PeerUnavailable(why)) => Err(Fault::NotSent(why)),
             Err(error) => return Err(error),

@@ -63,7 +63,8 @@ impl Host {
 
     pub(super) async fn look_at_all(&self, sessions: &[Session]) -> Vec<Sight> {
         let session_ids = sessions.iter().map(|session| session.row.id.to_string()).collect();
-        let answer = within(LOOK_TIMEOUT, self.0.clone().observe_sandboxes(ObserveSandboxesRequest { session_ids })).await;
+        let answer =
+            within(LOOK_TIMEOUT, self.0.clone().observe_sandboxes(ObserveSandboxesRequest { session_ids })).await;
         let sight = |(index, session)| {
             Sight::of(session, answer.as_ref().map(|it| it.sessions.get::<usize>(index).cloned().unwrap_or_default()))
         };
@@ -74,7 +75,11 @@ impl Host {
         self.look_at_all(std::slice::from_ref(session)).await.swap_remove(0)
     }
 
-    pub(super) async fn interrupt(&self, session: &Session, execution_id: String) -> Result<InterruptSandboxResponse, Fault> {
+    pub(super) async fn interrupt(
+        &self,
+        session: &Session,
+        execution_id: String,
+    ) -> Result<InterruptSandboxResponse, Fault> {
         let request = InterruptSandboxRequest { session_id: session.row.id.to_string(), execution_id };
         within(STOP_TIMEOUT, self.0.clone().interrupt_sandbox(request)).await
     }

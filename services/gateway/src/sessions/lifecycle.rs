@@ -16,6 +16,7 @@ use crate::{
     imports,
     paging::Pager,
     peers::Fault,
+    retention::remove_thread,
     stored::now,
 };
 
@@ -24,7 +25,11 @@ const MOST_KNOWLEDGE_BASES: usize = 32;
 const KNOWLEDGE_BASE_IDS: Field = Field::Named("knowledge_base_ids", "INVALID_KNOWLEDGE_BASE");
 
 impl Sessions {
-    pub(crate) async fn create(self: &Arc<Self>, caller: Caller, request: v1::CreateSessionRequest) -> Result<v1::Session, CallError> {
+    pub(crate) async fn create(
+        self: &Arc<Self>,
+        caller: Caller,
+        request: v1::CreateSessionRequest,
+    ) -> Result<v1::Session, CallError> {
         let session = self.draft(&caller, request)?;
         let (sessions, entry) = (Arc::clone(self), self.pipeline.shutdown.enter()?);
         // In a task, so that a caller who leaves does not leave half a session behind.
@@ -70,7 +75,7 @@ impl Sessions {
 
     async fn commit(&self, caller: &Caller, session: Session) -> Result<v1::Session, CallError> {
         self.pipeline.count_against_rate(caller)?;
-        let recipe = self.recipe(caller, &session).await?;
+        let recipe = self.pipeline.like_a_cell(caller, &session).await?;
         if let Some(first) = self.pipeline.store.create_session(&session.row).await? {
             if first.request_sha256 != session.row.request_sha256 {
                 return Err(CallError::RequestIdReused);
@@ -97,9 +102,14 @@ impl Sessions {
         Ok(self.host.look_at(&self.find(caller, id).await?).await.session)
     }
 
-    pub(crate) async fn list(&self, caller: &Caller, request: v1::ListSessionsRequest) -> Result<v1::ListSessionsResponse, CallError> {
+    pub(crate) async fn list(
+        &self,
+        caller: &Caller,
+        request: v1::ListSessionsRequest,
+    ) -> Result<v1::ListSessionsResponse, CallError> {
         let (tenant, context) = (caller.tenant(), request.context.unwrap_or_default());
-        let pager = Pager::new(request.page_size, &[b"sessions", tenant.as_str().as_bytes(), &context.encode_to_vec()])?;
+        let pager =
+            Pager::new(request.page_size, &[b"sessions", tenant.as_str().as_bytes(), &context.encode_to_vec()])?;
         let after = pager.place(&request.page_token, SessionId::parse)?;
         let labels = fields::labels(context)?;
         let mut rows = self.pipeline.store.sessions(tenant, &labels, after.as_ref(), pager.limit()).await?;
@@ -121,7 +131,7 @@ impl Sessions {
             Err(fault) => return Err(relayed(fault)),
         }
         if session.terms.owns_thread {
-            crate::retention::remove_thread(&self.pipeline, &session.row.tenant, &session.row.labels).await?;
+            remove_thread(&self.pipeline.executor, &session.row.tenant, &session.row.labels).await.map_err(relayed)?;
         }
         Ok(self.pipeline.store.delete_session(&session.row.id).await?)
     }

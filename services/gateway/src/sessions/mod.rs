@@ -10,10 +10,7 @@ mod wait;
 
 use std::sync::Arc;
 
-use coilpen_proto::{
-    internal::{SessionTerms, StartRequest},
-    time, v1,
-};
+use coilpen_proto::{internal::SessionTerms, time, v1};
 use coilpen_store::SessionId;
 use prost::Message;
 use tonic::Code;
@@ -62,7 +59,12 @@ impl Session {
     /// What its executor holds it to.
     pub(crate) fn terms_for(&self, caller: &Caller) -> SessionTerms {
         let Terms { idle_timeout, max_lifetime, .. } = self.terms;
-        SessionTerms { id: self.row.id.to_string(), idle_timeout, max_lifetime, max_sessions: caller.allowance.max_sessions }
+        SessionTerms {
+            id: self.row.id.to_string(),
+            idle_timeout,
+            max_lifetime,
+            max_sessions: caller.allowance.max_sessions,
+        }
     }
 
     /// Adds what is stored to what the executor has said.
@@ -95,10 +97,5 @@ impl Sessions {
             None => None,
         };
         Session::of(row.ok_or_else(|| CallError::new(Code::NotFound, "SESSION_NOT_FOUND", "no session has that id"))?)
-    }
-
-    /// All that an executor needs to make a sandbox for it, on its environment's present build.
-    async fn recipe(&self, caller: &Caller, session: &Session) -> Result<StartRequest, CallError> {
-        self.pipeline.like_a_cell(caller, session).await
     }
 }

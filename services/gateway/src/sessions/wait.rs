@@ -15,7 +15,11 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 const MOST_LATE_CELLS: u32 = 1000;
 
 impl Sessions {
-    pub(crate) async fn wait(&self, caller: &Caller, request: v1::WaitSessionRequest) -> Result<v1::WaitSessionResponse, CallError> {
+    pub(crate) async fn wait(
+        &self,
+        caller: &Caller,
+        request: v1::WaitSessionRequest,
+    ) -> Result<v1::WaitSessionResponse, CallError> {
         let (session, wait) = (self.find(caller, &request.session_id).await?, patience(request.wait, LONGEST_WAIT));
         let (execution, sight) = match self.cell_to_wait_for(caller, &session, &request).await? {
             Some((record, after)) => {

@@ -38,7 +38,8 @@ impl Patch {
     ) -> Result<Self, CallError> {
         let (values, mask) = (values.unwrap_or_default(), mask.unwrap_or_default());
         let is_field = |path: &str| {
-            [PRIVATE_ADDRESSES, ALLOWED_HOSTS, DENIED_HOSTS, ALLOW_UNSAFE_MODE, DISABLED_RULES, PREFLIGHT_SESSIONS].contains(&path)
+            [PRIVATE_ADDRESSES, ALLOWED_HOSTS, DENIED_HOSTS, ALLOW_UNSAFE_MODE, DISABLED_RULES, PREFLIGHT_SESSIONS]
+                .contains(&path)
                 || LIMITS.iter().any(|limit| limit.name == path)
         };
         if let Some(path) = mask.iter().find(|path| !is_field(path)) {
@@ -79,8 +80,18 @@ impl Patch {
         if layer == PolicyLayer::Own && (allow_unsafe_mode.is_some() || disabled_rules.is_some()) {
             return Err(CallError::NotGranted("only the operator's grant can turn rules off".into()));
         }
-        let preflight_sessions = applies(PREFLIGHT_SESSIONS, values.preflight_sessions.is_some()).then_some(values.preflight_sessions);
-        Ok(Self { layer, limits, private_addresses, allowed_hosts, denied_hosts, allow_unsafe_mode, disabled_rules, preflight_sessions })
+        let preflight_sessions =
+            applies(PREFLIGHT_SESSIONS, values.preflight_sessions.is_some()).then_some(values.preflight_sessions);
+        Ok(Self {
+            layer,
+            limits,
+            private_addresses,
+            allowed_hosts,
+            denied_hosts,
+            allow_unsafe_mode,
+            disabled_rules,
+            preflight_sessions,
+        })
     }
 
     pub(super) fn apply(&self, mut policies: Policies) -> Result<Policies, CallError> {

@@ -23,7 +23,12 @@ impl RuleSettings {
             allowed_hosts: lists.map(|list| HostPatterns { patterns: list.patterns.clone() }).collect(),
             denied_hosts: [&granted.denied_hosts[..], &own.denied_hosts].concat(),
         };
-        Self { allow_unsafe_mode: granted.allow_unsafe_mode(), disabled: granted.disabled_rules.clone(), network, apply_to_sessions: granted.preflight_sessions() || own.preflight_sessions() }
+        Self {
+            allow_unsafe_mode: granted.allow_unsafe_mode(),
+            disabled: granted.disabled_rules.clone(),
+            network,
+            apply_to_sessions: granted.preflight_sessions() || own.preflight_sessions(),
+        }
     }
 }
 

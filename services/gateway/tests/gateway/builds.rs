@@ -128,6 +128,13 @@ impl BuildService for ScriptedBuilds {
         Ok(Response::new(steps.map(|step| step.map(|step| MakeBuildResponse { step: Some(step) })).boxed()))
     }
 
+    async fn ensure_own_build(
+        &self,
+        _: Request<EnsureOwnBuildRequest>,
+    ) -> Result<Response<EnsureOwnBuildResponse>, Status> {
+        Err(Status::unimplemented("only an executor asks for this"))
+    }
+
     async fn get_lock(&self, request: Request<GetLockRequest>) -> Reply<GetLockResponse> {
         Ok(GetLockResponse { lock: format!("lock of {}", request.into_inner().digest) }.into())
     }

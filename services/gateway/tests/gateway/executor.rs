@@ -8,7 +8,7 @@ use std::{
 use bytes::Bytes;
 use coilpen_proto::{
     Link, MAX_INTERNAL_MESSAGE_BYTES,
-    internal::{event::Event as Step, executor_service_server::*, *},
+    internal::{event::Event as Step, executor_service_server::*, workspace_service_server::WorkspaceServiceServer, *},
     status::{internal_reason::*, with_reason},
     time, v1,
 };
@@ -20,7 +20,7 @@ pub fn started() -> Step {
     let aliases = [("/srv/ws/scratch", "BOT_SCRATCH_PATH"), ("/py", "PYTHON_ROOT")];
     let path_aliases = aliases.map(|(path, shorthand)| PathAlias { path: path.into(), shorthand: shorthand.into() });
     let (start_time, isolation_tier) = (Some(time::now()), "namespaces".into());
-    Step::Started(Started { start_time, isolation_tier, path_aliases: path_aliases.into(), judge_output: false })
+    Step::Started(Started { start_time, isolation_tier, path_aliases: path_aliases.into(), ..Default::default() })
 }
 
 pub fn stdout(data: impl Into<Bytes>) -> Step {
@@ -68,6 +68,8 @@ pub struct State {
     /// How many of the next calls of `Start` succeed without the caller hearing so.
     pub lost_replies: usize,
     pub starts: Vec<StartRequest>,
+    /// By their encoded addresses.
+    pub files: HashMap<Vec<u8>, Vec<u8>>,
     pub warmed_boots: Vec<u32>,
     pub logs: HashMap<String, Log>,
 }
@@ -113,6 +115,7 @@ pub struct ScriptedExecutor(Arc<watch::Sender<State>>);
 impl ScriptedExecutor {
     pub fn routes(&self) -> Routes {
         Routes::new(ExecutorServiceServer::new(self.clone()).max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES))
+            .add_service(WorkspaceServiceServer::new(self.clone()))
     }
 
     pub fn link(&self) -> Link {

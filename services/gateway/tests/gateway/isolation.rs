@@ -73,7 +73,9 @@ async fn probe(path: &str, other: &Client, owned: &Owned) {
         Some(("ArtifactService", method)) => return crate::artifacts::isolated(method, &owned.admin, other).await,
         Some(("ConnectionService", method)) => return crate::connections::isolated(method, &owned.admin, other).await,
         Some(("FileService", method)) => return crate::files::isolated(method, &owned.admin, other).await,
-        Some(("KnowledgeBaseService" | "AttachmentService", method)) => return crate::knowledge::isolated(method, &owned.admin, other).await,
+        Some(("KnowledgeBaseService" | "AttachmentService", method)) => {
+            return crate::knowledge::isolated(method, &owned.admin, other).await;
+        }
         Some(("SessionService", method)) => return crate::sessions::isolated(method, &owned.admin, other).await,
         Some(("RepositoryService", method)) => return crate::repositories::isolated(method, &owned.admin, other).await,
         Some(("SecretService", method)) => return crate::secrets::isolated(method, &owned.admin, other).await,

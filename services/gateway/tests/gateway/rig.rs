@@ -134,6 +134,7 @@ impl Rig {
     pub async fn orphan_at(&self, placement: Placement, age: Duration) -> String {
         let token = self.admin().await;
         let record = Record {
+            session: None,
             id: ExecutionId::generate(),
             tenant: token.tenant,
             token: token.id,
