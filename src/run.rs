@@ -1,13 +1,13 @@
-//! `coilpen run`: one script, on a configured server or an embedded one.
+//! `coilpen run`: one script or notebook, on a configured server or an embedded one.
 
 pub mod client;
-mod console;
+pub mod console;
 pub mod embedded;
-mod events;
+pub mod events;
 pub mod exit;
-mod inputs;
-mod notes;
-mod report;
+pub mod inputs;
+pub mod notes;
+pub mod report;
 pub mod source;
 
 use std::{
@@ -16,15 +16,18 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{bail, ensure};
 use client::Client;
-use coilpen_proto::v1::{Context, ExecuteRequest, Execution, Stream, execution_event::Event};
+use coilpen_proto::v1::{
+    Context, CreateSessionRequest, ExecuteRequest, Execution, RunCellRequest, Stream, execution_event::Event,
+};
 use console::Console;
-use events::Events;
+use events::{Events, Work};
 use inputs::Uploads;
 use tokio::sync::watch;
 
 use crate::{
-    EXIT_USAGE, block_on, fail, say,
+    EXIT_USAGE, block_on, fail, notebook, say,
     services::AllInOneSettings,
     settings::{self, duration},
     signals::StopSignals,
@@ -37,7 +40,7 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 #[derive(clap::Args)]
 #[command(override_usage = "coilpen run [OPTIONS] <FILE | -c CODE | ->")]
 pub struct Args {
-    /// The script, or `-` to read it from standard input
+    /// The script or .ipynb notebook, or `-` to read a script from standard input
     #[arg(required_unless_present = "code")]
     file: Option<PathBuf>,
     /// The code itself
@@ -46,7 +49,7 @@ pub struct Args {
     /// Print the whole execution as one JSON object when it ends, and nothing before
     #[arg(long)]
     json: bool,
-    /// Kill the code after this long, up to what the tenant may have [default: the tenant's, at first 10s]
+    /// Kill the code after this long, up to what the tenant may have [default: the tenant's, at first 10s]. In a notebook, stop each cell after this long [default: never]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     timeout: Option<Duration>,
     /// A JSON object whose members become variables, or @FILE for a file that holds one
@@ -89,6 +92,8 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     request_id: Option<String>,
     #[command(flatten)]
+    notebook: notebook::Options,
+    #[command(flatten)]
     pub client: settings::Client,
     #[command(flatten)]
     services: AllInOneSettings,
@@ -96,6 +101,10 @@ pub struct Args {
 
 impl Args {
     fn request(&self) -> anyhow::Result<ExecuteRequest> {
+        ensure!(
+            self.notebook == notebook::Options::default(),
+            "--output, --in-place and --allow-errors are for a notebook, whose name ends in .ipynb"
+        );
         let code = match &self.file {
             Some(file) => source::read(file, self.services.env_manager.python.as_deref())?,
             None => self.code.clone().unwrap_or_default(),
@@ -115,18 +124,47 @@ impl Args {
                 .clone()
                 .filter(|id| !id.is_empty())
                 .unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
-            context: Some(Context {
-                bot_id: self.bot_id.clone().unwrap_or_default(),
-                thread_id: self.thread_id.clone().unwrap_or_default(),
-                user_id: self.user_id.clone().unwrap_or_default(),
-                scan_id: self.scan_id.clone().unwrap_or_default(),
-            }),
+            context: Some(self.context()),
             return_var: self.return_var.clone().unwrap_or_default(),
             libraries: self.libraries.iter().map(|name| name.trim().to_owned()).collect(),
             all_variables: self.all_variables,
             safe_mode: self.no_safe_mode.then_some(false),
             secrets: self.secrets.clone(),
             ..Default::default()
+        })
+    }
+
+    fn context(&self) -> Context {
+        Context {
+            bot_id: self.bot_id.clone().unwrap_or_default(),
+            thread_id: self.thread_id.clone().unwrap_or_default(),
+            user_id: self.user_id.clone().unwrap_or_default(),
+            scan_id: self.scan_id.clone().unwrap_or_default(),
+        }
+    }
+
+    fn notebook_job(&self, path: &Path) -> anyhow::Result<notebook::Job> {
+        let for_scripts = [
+            ("--variables", self.variables.is_some()),
+            ("--return-var", self.return_var.is_some()),
+            ("--all-variables", self.all_variables),
+            ("--no-safe-mode", self.no_safe_mode),
+            ("--libraries", !self.libraries.is_empty()),
+            ("--request-id", self.request_id.is_some()),
+        ];
+        if let Some((flag, _)) = for_scripts.iter().find(|(_, is_given)| *is_given) {
+            bail!("{flag} is for a script, and {} is a notebook", path.display());
+        }
+        let (environment, context) = (self.environment.clone().unwrap_or_default(), Some(self.context()));
+        let (secrets, deadline) = (self.secrets.clone(), self.timeout.map(Into::into));
+        Ok(notebook::Job {
+            document: notebook::Document::read(path)?,
+            draft: self.notebook.draft_for(path)?,
+            uploads: Uploads::of(&self.inputs)?,
+            session: CreateSessionRequest { environment, context, ..Default::default() },
+            each_cell: RunCellRequest { secrets, deadline, ..Default::default() },
+            allow_errors: self.notebook.allow_errors,
+            json: self.json,
         })
     }
 
@@ -140,37 +178,56 @@ impl Args {
 }
 
 pub fn main(args: Args) -> ExitCode {
+    if let Some(path) = args.file.as_deref().filter(|path| notebook::is_named_like_one(path)) {
+        return match args.notebook_job(path) {
+            Ok(job) => on_a_server(&args.client, args.services, async |client, signals| job.run(client, signals).await),
+            Err(error) => fail(&error, EXIT_USAGE),
+        };
+    }
     // Read before any signal is caught, so that Ctrl-C still ends a wait for standard input.
     let read = args.request().and_then(|mut request| Ok((inputs::attach(&args.inputs, &mut request)?, request)));
     let (uploads, request) = match read {
         Ok(read) => read,
         Err(error) => return fail(&error, EXIT_USAGE),
     };
-    match block_on(connect_and_run(args, uploads, request)) {
+    let form = args.form();
+    on_a_server(&args.client, args.services, async |client, signals| run(client, uploads, request, form, signals).await)
+}
+
+/// Does some work that gives an exit code, on the configured server or else on an embedded one.
+pub fn on_a_server(
+    settings: &settings::Client,
+    services: AllInOneSettings,
+    work: impl AsyncFnOnce(&Client, &mut StopSignals) -> anyhow::Result<u8>,
+) -> ExitCode {
+    match block_on(connect(settings, services, work)) {
         Ok(code) => ExitCode::from(code),
         Err(error) if error.is::<console::Closed>() => ExitCode::from(exit::OUTPUT_CLOSED),
         Err(error) => fail(&error, exit::for_error(&error)),
     }
 }
 
-async fn connect_and_run(args: Args, uploads: Uploads, request: ExecuteRequest) -> anyhow::Result<u8> {
+async fn connect(
+    settings: &settings::Client,
+    services: AllInOneSettings,
+    work: impl AsyncFnOnce(&Client, &mut StopSignals) -> anyhow::Result<u8>,
+) -> anyhow::Result<u8> {
     let mut signals = StopSignals::catch()?;
-    let form = args.form();
-    if let Some(server) = &args.client.server {
+    if let Some(server) = &settings.server {
         let client = tokio::select! {
-            client = Client::remote(server, &args.client, &args.services) => client?,
+            client = Client::remote(server, settings, &services) => client?,
             () = signals.next() => return Ok(exit::CANCELLED),
         };
-        return run(&client, uploads, request, form, &mut signals).await;
+        return work(&client, &mut signals).await;
     }
 
-    let server = embedded::Server::start(args.services).await?;
+    let server = embedded::Server::start(services).await?;
     let outcome = async {
         tokio::select! {
             ready = server.get_ready() => ready?,
             () = signals.next() => return Ok(exit::CANCELLED),
         }
-        run(&server.client(&args.client)?, uploads, request, form, &mut signals).await
+        work(&server.client(settings)?, &mut signals).await
     }
     .await;
     server.stop().await;
@@ -186,13 +243,13 @@ async fn run(
     signals: &mut StopSignals,
 ) -> anyhow::Result<u8> {
     tokio::select! {
-        sent = uploads.send(client, &request) => sent?,
+        sent = uploads.send(client, request.context.as_ref()) => sent?,
         () = signals.next() => return Ok(exit::CANCELLED),
     }
     let (id_sender, id) = watch::channel(None);
     let work = async {
         let mut console = Console::new();
-        let execution = follow(Events::new(client, request), id_sender, form, &mut console).await?;
+        let execution = follow(Events::new(client, Work::Run(request)), id_sender, form, &mut console).await?;
         report::print(client, execution, form, &mut console).await
     };
     tokio::pin!(work);

@@ -2,6 +2,7 @@
 
 pub mod link;
 pub mod location;
+pub mod notebook;
 pub mod status;
 pub mod time;
 

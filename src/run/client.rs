@@ -8,7 +8,8 @@ use coilpen_proto::{
     v1::{
         CancelExecutionRequest, ContentRef, ReadContentRequest, environment_service_client::EnvironmentServiceClient,
         environment_settings_service_client::EnvironmentSettingsServiceClient,
-        execution_service_client::ExecutionServiceClient, tenant_service_client::TenantServiceClient,
+        execution_service_client::ExecutionServiceClient, session_service_client::SessionServiceClient,
+        tenant_service_client::TenantServiceClient,
     },
 };
 use tokio::time::Instant;
@@ -90,6 +91,10 @@ impl Client {
         ExecutionServiceClient::new(self.link.clone())
     }
 
+    pub fn sessions(&self) -> SessionServiceClient<Link> {
+        SessionServiceClient::new(self.link.clone())
+    }
+
     pub fn environments(&self) -> EnvironmentServiceClient<Link> {
         EnvironmentServiceClient::new(self.link.clone())
     }
@@ -116,6 +121,10 @@ impl Client {
 
     /// Reads the whole of some stored text.
     pub async fn read(&self, content: &ContentRef) -> anyhow::Result<String> {
+        Ok(String::from_utf8(self.read_bytes(content).await?)?)
+    }
+
+    pub async fn read_bytes(&self, content: &ContentRef) -> anyhow::Result<Vec<u8>> {
         let (mut bytes, mut next) = (Vec::new(), Some(0));
         while let Some(start_byte) = next {
             let request = ReadContentRequest { name: content.name.clone(), start_byte, max_bytes: 0 };
@@ -123,7 +132,7 @@ impl Client {
             bytes.extend_from_slice(&range.get_ref().data);
             next = range.get_ref().next_start_byte;
         }
-        Ok(String::from_utf8(bytes)?)
+        Ok(bytes)
     }
 }
 

@@ -50,6 +50,16 @@ impl Console {
         self.write(stream, format!("{lead}{}\n", text.trim_end_matches('\n')).as_bytes()).await
     }
 
+    /// Ends the lines that the code left open, so that a prompt starts on one of its own.
+    pub async fn end_lines(&mut self) -> anyhow::Result<()> {
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            if self.outlet(stream).in_mid_line {
+                self.write(stream, b"\n").await?;
+            }
+        }
+        Ok(())
+    }
+
     fn outlet(&mut self, stream: Stream) -> &mut Outlet {
         if stream == Stream::Stdout { &mut self.stdout } else { &mut self.stderr }
     }

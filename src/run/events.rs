@@ -1,6 +1,8 @@
 //! The events of one execution, each exactly once, however often the stream breaks.
 
-use coilpen_proto::v1::{ExecuteRequest, ExecutionEvent, StreamExecuteRequest, WatchExecutionRequest};
+use coilpen_proto::v1::{
+    ExecuteRequest, ExecutionEvent, RunCellRequest, StreamExecuteRequest, StreamRunCellRequest, WatchExecutionRequest,
+};
 use tokio_stream::{Stream, StreamExt};
 use tonic::Status;
 
@@ -8,9 +10,14 @@ use super::client::{self, CallError, Client};
 
 type EventStream = Box<dyn Stream<Item = Result<Option<ExecutionEvent>, Status>> + Unpin>;
 
+pub enum Work {
+    Run(ExecuteRequest),
+    Cell(RunCellRequest),
+}
+
 pub struct Events<'a> {
     client: &'a Client,
-    request: ExecuteRequest,
+    request: Work,
     /// Where to go on from. Until the first event there is no id, and the request itself is sent again.
     resume: Option<WatchExecutionRequest>,
     stream: Option<EventStream>,
@@ -18,7 +25,7 @@ pub struct Events<'a> {
 
 impl<'a> Events<'a> {
     /// The request must have a `request_id`. Nothing is sent until the first event is asked for.
-    pub fn new(client: &'a Client, request: ExecuteRequest) -> Self {
+    pub fn new(client: &'a Client, request: Work) -> Self {
         Self { client, request, resume: None, stream: None }
     }
 
@@ -48,8 +55,17 @@ impl<'a> Events<'a> {
             let stream = executions.watch_execution(self.client.authorize(resume)).await?.into_inner();
             return Ok(Box::new(stream.map(|response| Ok(response?.event))));
         }
-        let request = StreamExecuteRequest { request: Some(self.request.clone()) };
-        let stream = executions.stream_execute(self.client.authorize(request)).await?.into_inner();
-        Ok(Box::new(stream.map(|response| Ok(response?.event))))
+        match &self.request {
+            Work::Run(request) => {
+                let request = self.client.authorize(StreamExecuteRequest { request: Some(request.clone()) });
+                let stream = executions.stream_execute(request).await?.into_inner();
+                Ok(Box::new(stream.map(|response| Ok(response?.event))))
+            }
+            Work::Cell(request) => {
+                let request = self.client.authorize(StreamRunCellRequest { request: Some(request.clone()) });
+                let stream = self.client.sessions().stream_run_cell(request).await?.into_inner();
+                Ok(Box::new(stream.map(|response| Ok(response?.event))))
+            }
+        }
     }
 }

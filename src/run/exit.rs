@@ -8,7 +8,7 @@ use crate::EXIT_USAGE;
 
 const CODE_FAILED: u8 = 1;
 const RESOURCE_LIMIT: u8 = 124;
-const COILPEN_FAILED: u8 = 125;
+pub const COILPEN_FAILED: u8 = 125;
 const REFUSED: u8 = 126;
 pub const CANCELLED: u8 = 130;
 pub const OUTPUT_CLOSED: u8 = 141;

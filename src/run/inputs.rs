@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, bail};
-use coilpen_proto::v1::{ExecuteRequest, InputFile, UploadFileRequest, WorkspacePath};
+use coilpen_proto::v1::{self, ExecuteRequest, InputFile, UploadFileRequest, WorkspacePath};
 
 use super::client::Client;
 use crate::files::{
@@ -24,10 +24,7 @@ fn in_scratch(file: &LocalFile) -> Option<WorkspacePath> {
 
 /// Puts the files in the request, or else returns them.
 pub fn attach(paths: &[PathBuf], request: &mut ExecuteRequest) -> anyhow::Result<Uploads> {
-    let files = gather(paths)?;
-    if let Some(pipe) = files.iter().find(|file| file.size.is_none()) {
-        bail!("{} is not a regular file or a folder; save its contents to a file first", pipe.path.display());
-    }
+    let Uploads(files) = Uploads::of(paths)?;
     let bytes: u64 = files.iter().filter_map(|file| file.size).sum();
     let room = MOST_BYTES.saturating_sub((request.code.len() + request.variables_json.len()) as u64);
     if bytes > room || files.len() > MOST_FILES {
@@ -49,9 +46,17 @@ pub fn attach(paths: &[PathBuf], request: &mut ExecuteRequest) -> anyhow::Result
 }
 
 impl Uploads {
-    pub async fn send(&self, client: &Client, request: &ExecuteRequest) -> anyhow::Result<()> {
+    pub fn of(paths: &[PathBuf]) -> anyhow::Result<Self> {
+        let files = gather(paths)?;
+        if let Some(pipe) = files.iter().find(|file| file.size.is_none()) {
+            bail!("{} is not a regular file or a folder; save its contents to a file first", pipe.path.display());
+        }
+        Ok(Self(files))
+    }
+
+    pub async fn send(&self, client: &Client, context: Option<&v1::Context>) -> anyhow::Result<()> {
         for file in &self.0 {
-            let (context, location) = (request.context.clone(), in_scratch(file));
+            let (context, location) = (context.cloned(), in_scratch(file));
             upload::send(client, file, UploadFileRequest { context, location, ..Default::default() }).await?;
         }
         Ok(())

@@ -41,7 +41,7 @@ pub async fn print(client: &Client, mut execution: Execution, form: Form, consol
 }
 
 /// What a person should know beyond the output and the result.
-fn remarks(execution: &Execution) -> Vec<String> {
+pub fn remarks(execution: &Execution) -> Vec<String> {
     let mut remarks: Vec<_> =
         execution.warnings.iter().map(|warning| format!("coilpen: warning: {}", warning.message)).collect();
     remarks.extend(execution.policy_violations.iter().flat_map(refusal));

@@ -1,0 +1,49 @@
+//! `coilpen session interrupt` and `restart`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use coilpen_proto::v1::{InterruptSessionRequest, RestartSessionRequest};
+
+use super::{Target, print};
+use crate::{admin::answer, run::exit, say};
+
+#[derive(Args)]
+pub struct Interrupt {
+    /// Its id
+    session: String,
+}
+
+impl Interrupt {
+    pub(super) fn main(self, target: Target) -> ExitCode {
+        let (json, request) = (target.json, InterruptSessionRequest { session_id: self.session, ..Default::default() });
+        target.on_a_running_server(async |client| {
+            let done = answer(client.sessions().interrupt_session(client.authorize(request)).await)?;
+            let text = match done.execution_id.as_str() {
+                "" => "no cell is running".to_owned(),
+                id => format!("interrupted {id}"),
+            };
+            print(json, &done, &text).await.map(|()| 0)
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Restart {
+    /// Its id
+    session: String,
+}
+
+impl Restart {
+    pub(super) fn main(self, target: Target) -> ExitCode {
+        let (json, request) = (target.json, RestartSessionRequest { session_id: self.session, ..Default::default() });
+        target.on_a_running_server(async |client| {
+            let done = answer(client.sessions().restart_session(client.authorize(request)).await)?;
+            print(json, &done, &done.restart_status.replace('_', " ")).await?;
+            let Some(error) = &done.error else { return Ok(0) };
+            say(&error.message);
+            done.failure.iter().flat_map(|it| &it.next_steps).for_each(|step| say(format_args!("hint: {step}")));
+            Ok(exit::COILPEN_FAILED)
+        })
+    }
+}
