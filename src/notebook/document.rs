@@ -48,7 +48,7 @@ impl Document {
     fn parse(text: &str) -> anyhow::Result<Self> {
         ensure!(!text.trim().is_empty(), "it is empty");
         let top: Object = serde_json::from_str(text).context("it is not a notebook, which is a JSON object")?;
-        match top.get::<u64>("nbformat").context("it is not a notebook, since it has no `nbformat` number")? {
+        match top.get::<u64>("nbformat").context("it is not a notebook, since it has no `nbformat` that is a whole number")? {
             4 => {}
             old @ ..4 => bail!("it is in nbformat {old}; `jupyter nbconvert --to notebook` converts it to 4"),
             new => bail!("it is in nbformat {new}, and only 4 can be read"),
@@ -119,6 +119,7 @@ impl Document {
 
 fn step(index: usize, cell: &Object) -> anyhow::Result<Option<Step>> {
     let kind = cell.get::<String>("cell_type").context("it has no `cell_type`")?;
+    ensure!(matches!(&*kind, "code" | "markdown" | "raw"), "its `cell_type` is {kind:?}, not code, markdown or raw");
     let tags = cell.get::<Object>("metadata").and_then(|metadata| metadata.get::<Vec<Value>>("tags"));
     let has_tag = |tag: &str| tags.iter().flatten().any(|it| it == tag);
     if kind != "code" || has_tag("skip-execution") {
@@ -144,6 +145,7 @@ mod tests {
         for (text, cause) in [
             (" ", "it is empty"),
             ("print(1)", "it is not a notebook"),
+            (r#"{"nbformat": 4, "cells": [{"cell_type": "Code"}]}"#, "cell 1: its `cell_type`"),
             ("{}", "no `nbformat`"),
             (r#"{"nbformat": 3, "worksheets": []}"#, "nbformat 3"),
             (r#"{"nbformat": 4}"#, "`cells`"),

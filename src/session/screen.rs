@@ -66,8 +66,11 @@ impl Screen {
 
     fn news_of(&mut self, sandbox: &Sandbox) -> Option<String> {
         let is_news = std::mem::replace(&mut self.expects_variables, true) || !sandbox.replaced_because.is_empty();
-        let notice = format!("coilpen: this is a new sandbox, with no variables. {}", sandbox.replaced_because);
-        (sandbox.is_new && is_news).then(|| printable(notice.trim_end()))
+        let why = match sandbox.replaced_because.as_str() {
+            "" => String::new(),
+            because => format!(" ({})", printable(because)),
+        };
+        (sandbox.is_new && is_news).then(|| format!("coilpen: this is a new sandbox, with no variables{why}"))
     }
 
     async fn display(&mut self, display: &Display) -> anyhow::Result<()> {
@@ -109,7 +112,8 @@ fn remarks(execution: &Execution) -> Vec<String> {
     let mut remarks = report::remarks(execution);
     let Some(cell) = &execution.cell else { return remarks };
     remarks.extend(cell.import_warnings.iter().map(|warning| format!("coilpen: warning: {}", printable(warning))));
-    if cell.rolled_back {
+    // The next steps say so too, but a refusal is shown without them.
+    if cell.rolled_back && execution.safety_guidance.is_some() {
         remarks.push("coilpen: rolled back: the variables are as they were before the cell, and files are not".into());
     }
     if cell.variables_lost {

@@ -21,8 +21,7 @@ use super::blocks::Scanner;
 use crate::{say, settings};
 
 const HISTORY_ENTRIES: usize = 1000;
-/// The editor has no prompt for a cell's later lines. With this one above it, all its lines start in one column.
-const PROMPT: &str = ">>>\n";
+const PROMPT: &str = ">>> ";
 
 /// It is away while a thread of its own waits on it.
 pub struct Input(Option<Source>);

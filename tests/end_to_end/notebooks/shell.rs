@@ -13,7 +13,7 @@ async fn piped_cells_share_variables_on_an_embedded_server() {
     let mut command = home.coilpen(&["shell", "--rollback", "--images", "images"]);
     let finished = Process::run(command.stdin(File::open(home.write("piped", input)).unwrap())).await;
     finished.assert(1, "42\n");
-    finished.assert_complains(1, "rolled back");
+    finished.assert_complains(1, "as they were before");
     let [image] = &home.find("display-*.png")[..] else { panic!("{finished:?}") };
     finished.assert_complains(1, image.file_name().unwrap().to_str().unwrap());
     assert_eq!(fs::read(image).unwrap(), b"picture");
