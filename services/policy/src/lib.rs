@@ -3,6 +3,7 @@
 //! A scan has three stages. `parse` makes a tree or says why it cannot. `resolver` walks the tree once, and works out
 //! what names mean. Each file in `rules` then reads the resolver's findings, and never walks the tree itself.
 
+mod cell;
 mod judge;
 mod name;
 mod needs;

@@ -9,7 +9,7 @@ use coilpen_proto::{
 use tokio::sync::Semaphore;
 use tonic::{Code, Request, Response, Status};
 
-use crate::scan;
+use crate::cell::scan_either;
 
 /// A request this small is scanned in about the time that handing it to another thread would take.
 const MOST_INLINE_BYTES: usize = 2048;
@@ -41,7 +41,7 @@ impl PolicyService for Service {
         let entries = request.libraries.iter().chain(&request.disabled_rules);
         let bytes = request.code.len() + entries.map(|entry| entry.len() + 1).sum::<usize>();
         // In one process a panic here would unwind through the gateway's call.
-        let work = move || panic::catch_unwind(|| scan(&request)).ok();
+        let work = move || panic::catch_unwind(|| scan_either(&request)).ok();
         let verdict = if bytes <= MOST_INLINE_BYTES {
             work()
         } else {
