@@ -36,6 +36,10 @@ impl Pipeline {
 }
 
 impl Follower {
+    pub(crate) fn id(&self) -> &coilpen_store::ExecutionId {
+        &self.latest.record.id
+    }
+
     /// The execution in its final status.
     pub(crate) async fn outcome(mut self) -> Result<v1::Execution, CallError> {
         while !self.latest.record.is_finished() {
