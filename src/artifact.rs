@@ -91,7 +91,8 @@ pub struct Download {
     /// The artifact, such as outputs/regions.json
     path: String,
     /// The file to write, or a folder for it [default: the current folder]
-    destination: Option<PathBuf>,
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
     /// Replace the file if there is one
     #[arg(long)]
     force: bool,
@@ -120,7 +121,7 @@ impl Action for Download {
             (artifact, next) = (range.artifact.unwrap_or_default(), range.next_start_byte);
         }
         let name = self.path.rsplit('/').next().unwrap_or_default();
-        let file = self.destination.map_or(name.into(), |given| if given.is_dir() { given.join(name) } else { given });
+        let file = self.output.map_or(name.into(), |given| if given.is_dir() { given.join(name) } else { given });
         let write = async {
             let mut out = if self.force { File::create(&file).await } else { File::create_new(&file).await }?;
             out.write_all(&bytes).await?;

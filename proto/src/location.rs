@@ -6,6 +6,10 @@ use crate::v1::WorkspacePath;
 pub const MAX_PATH_BYTES: usize = 4096;
 /// The most names in a `path`.
 pub const MAX_PATH_NAMES: usize = 128;
+/// The repository that holds the full copies of truncated responses.
+pub const SPILL_REPOSITORY: &str = "apps";
+/// Their folder in it.
+pub const SPILL_FOLDER: &str = "truncated_tool_outputs";
 /// The copy of the runner that is put in scratch before each run.
 pub const STAGED_RUNNER: &str = "child_runner.py";
 const MAX_REPO_ID_BYTES: usize = 100;

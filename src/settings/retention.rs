@@ -15,9 +15,9 @@ pub struct Retention {
     /// How long an artifact is kept [default: forever]
     #[arg(long, value_name = "DURATION", value_parser = age)]
     keep_artifacts: Option<Age>,
-    /// How long the full copy of a truncated response is kept [default: forever]
-    #[arg(long, value_name = "DURATION", value_parser = age)]
-    keep_spills: Option<Age>,
+    /// How long the full copy of a truncated response is kept
+    #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = age)]
+    keep_spills: Age,
     /// How long a thread's scratch folder is kept after its last use [default: forever]
     #[arg(long, value_name = "DURATION", value_parser = age)]
     keep_idle_scratch: Option<Age>,
@@ -54,7 +54,7 @@ impl Retention {
         coilpen_gateway::Retention {
             executions: limit(self.keep_executions),
             artifacts: limit(self.keep_artifacts),
-            spills: limit(self.keep_spills),
+            spills: self.keep_spills.0,
             idle_scratch: limit(self.keep_idle_scratch),
             idle_repositories: limit(self.keep_idle_repositories),
             interval: self.retention_interval,

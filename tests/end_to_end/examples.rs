@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use coilpen_proto::v1::ExecuteRequest;
+use coilpen_proto::v1::{Context, ExecuteRequest, InputFile, WorkspacePath};
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Home, Server, in_thread, shared, unique};
+use crate::harness::{Client, Home, Server, in_thread, request, result_of, shared, unique};
 
 macro_rules! on_both_tiers {
     ($($check:ident),+ $(,)?) => { $(mod $check {
@@ -34,6 +34,8 @@ on_both_tiers!(
     a_file_is_read_in_chunks,
     a_loop_and_a_vector_agree,
     a_report_is_written_and_named_by_its_shorthand,
+    a_later_run_reads_a_spill_with_or_without_a_thread,
+    a_file_comes_along_and_the_changes_are_listed,
 );
 
 /// A bot and a thread of one test's own.
@@ -178,4 +180,32 @@ async fn a_report_is_written_and_named_by_its_shorthand(agent: &Agent) {
     assert_eq!(response["result"], "BOT_REPOS_PATH/default/tides.csv");
     assert_eq!(response.get("paths_sanitized"), None);
     assert_eq!(agent.read_from_repository("tides.csv").await, table);
+}
+
+async fn a_later_run_reads_a_spill_with_or_without_a_thread(agent: &Agent) {
+    for thread_id in [agent.label.clone(), String::new()] {
+        let context = Some(Context { bot_id: agent.label.clone(), thread_id, ..Default::default() });
+        let long = request("result = [f'é{n}' for n in range(30_000)]");
+        let long = ExecuteRequest { context: context.clone(), output_budget_bytes: Some(0), ..long };
+        let answer = agent.client.rpc().execute(long).await.unwrap().into_inner();
+        let cut = serde_json::from_str::<Value>(&answer.tool_response_json).unwrap()["tool_output_truncation"].take();
+
+        let variables_json = json!({"spill": cut["full_output_ref"]}).to_string();
+        let reader = ExecuteRequest { context, variables_json, ..request(include_str!("examples/spill.py")) };
+        assert_eq!(result_of(&agent.client.execute(reader).await), json!([cut["bytes_before"], "é29999"]));
+    }
+}
+
+async fn a_file_comes_along_and_the_changes_are_listed(agent: &Agent) {
+    let code = "import genesis, genesis_sdk\n\
+                read = genesis_sdk.Genesis.from_environment().tools.call(\n\
+                'file', action='read', file_path=genesis.BOT_SCRATCH_PATH + '/in.txt')\n\
+                open('out.txt', 'w').close()\n\
+                result = [read['content'], genesis.scan_id]";
+    let location = Some(WorkspacePath { path: "in.txt".into(), ..Default::default() });
+    let (files, context) =
+        (vec![InputFile { location, data: "tide".into() }], Context { scan_id: "s-1".into(), ..Default::default() });
+    let execution = agent.client.execute(ExecuteRequest { files, context: Some(context), ..request(code) }).await;
+    assert_eq!(result_of(&execution), json!(["tide", "s-1"]));
+    assert_eq!(Vec::from_iter(execution.changed_files.iter().map(|it| &it.display_path)), ["BOT_SCRATCH_PATH/out.txt"]);
 }

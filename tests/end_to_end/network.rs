@@ -2,11 +2,11 @@
 
 mod rig;
 
-use coilpen_proto::v1::Execution;
+use coilpen_proto::v1::{ExecuteRequest, Execution, PutSecretRequest, secret_service_client::SecretServiceClient};
 use rig::{ANY_PORT, Rig, Sites, audited};
 use serde_json::json;
 
-use crate::harness::result_of;
+use crate::harness::{request, result_of};
 
 const LOOPBACK: [&str; 2] = ["--private-addresses", "127.0.0.1"];
 const BOTH: [&str; 2] = ["http://localhost:{http}/", "https://localhost:{https}/"];
@@ -44,6 +44,35 @@ async fn stock_clients_work_on_namespaces() {
 #[tokio::test]
 async fn stock_clients_work_on_landlock() {
     stock_clients_work("landlock").await;
+}
+
+async fn a_secret_reaches_the_site_and_comes_back_masked(tier: &str) {
+    let rig = Sites::start().await.serve(|command| {
+        command.args(LOOPBACK).args(ANY_PORT).args(["--isolation-tier", tier]);
+        command.env("COILPEN_DEFAULT_REQUIREMENTS", "requests\nhttpx")
+    });
+    let rig = rig.await;
+    let secret = PutSecretRequest { name: "secret_tide_key".into(), value: "ebb-and-flow-4471".into() };
+    SecretServiceClient::new(rig.client.service()).put_secret(secret).await.unwrap();
+    let variables_json = json!({"site": format!("http://localhost:{}/tides", rig.sites.port("http"))}).to_string();
+    let (code, secrets) = (request(include_str!("network/with_secrets.py")), vec!["secret_tide_key".into()]);
+    let execution = rig.client.execute(ExecuteRequest { variables_json, secrets, ..code }).await;
+
+    let result = result_of(&execution);
+    assert_eq!((&result["arrived"], &result["heard"]), (&json!(true), &json!(["Bearer ***", "Bearer ***"])));
+    assert!(result["refusal"].as_str().unwrap().contains("holds a secret"), "{result}");
+    assert_eq!(execution.stdout, "asked for /tides?harbour=Vigo&key=***\n");
+    assert_eq!(rig.sites.heard("site GET /tides?"), ["harbour=Vigo&key=ebb-and-flow-4471", "page=1", "page=2"]);
+}
+
+#[tokio::test]
+async fn a_secret_reaches_the_site_and_comes_back_masked_on_namespaces() {
+    a_secret_reaches_the_site_and_comes_back_masked("namespaces").await;
+}
+
+#[tokio::test]
+async fn a_secret_reaches_the_site_and_comes_back_masked_on_landlock() {
+    a_secret_reaches_the_site_and_comes_back_masked("landlock").await;
 }
 
 #[tokio::test]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import builtins
+import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,4 +29,13 @@ class Tools:
         """Return the tool's answer: its JSON, or else its text. Arguments go in a dict, in keywords, or in both."""
         if args is None and isinstance(more.get("arguments"), Mapping):
             args = more.pop("arguments")
-        return self._transport.post("tools/call", {"name": name, "arguments": {**(args or {}), **more}})
+        arguments = {**(args or {}), **more}
+        # Only a sandbox has this module, and only it knows what an absolute path there stands for.
+        workspace = sys.modules.get("genesis")
+        if (
+            name == "file"
+            and hasattr(workspace, "sanitize_path")
+            and isinstance(arguments.get("file_path"), (str, os.PathLike))
+        ):
+            arguments["file_path"] = workspace.sanitize_path(arguments["file_path"])  # type: ignore[union-attr]
+        return self._transport.post("tools/call", {"name": name, "arguments": arguments})

@@ -49,6 +49,12 @@ impl Masker {
         self.0.clone().map(StreamMasker::new)
     }
 
+    pub fn would_change(&self, exact: &str) -> bool {
+        let mut masked = exact.to_owned();
+        self.0.iter().for_each(|values| text::mask(values, &mut masked));
+        masked != exact
+    }
+
     /// Masks every text of an event that the code can have had a hand in.
     pub fn event(&self, event: &mut Kind) {
         let Some(values) = &self.0 else { return };

@@ -6,12 +6,13 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use coilpen_proto::location::{SPILL_FOLDER, SPILL_REPOSITORY};
 use coilpen_sandbox::reclaim;
 use rustix::fs::{AtFlags, CWD, FileType, unlinkat};
 
-use crate::walk::walk;
+use crate::{walk::walk, workspace::REPOS};
 
-const FOLDER: [&str; 3] = ["repos", "apps", "truncated_tool_outputs"];
+const FOLDER: [&str; 3] = [REPOS, SPILL_REPOSITORY, SPILL_FOLDER];
 
 /// Says how many were removed. Folders stay, since a new spill may be on its way into one. It blocks.
 pub(super) fn remove_older(git_root: &Path, before: SystemTime) -> u64 {

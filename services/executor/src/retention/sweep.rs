@@ -70,16 +70,15 @@ fn sweep_one(
     } else {
         (request.scratch_age, None, &mut swept.threads)
     };
-    let Some(claim) = Claim::try_take(base)? else { return Ok(()) };
-
     // With no limit, only what an earlier removal left is due.
-    if claim.idle() >= idle_limit.map_or(Duration::MAX, to_std) {
+    let due = Claim::try_take(base)?.filter(|claim| claim.idle() >= idle_limit.map_or(Duration::MAX, to_std));
+    if let Some(claim) = due {
         let removed = claim.remove();
         shared.disk.remeasure(base);
         *count += removed.map(|()| 1)?;
     } else if let Some(before) = spill_age.and_then(|age| SystemTime::now().checked_sub(to_std(age))) {
+        // It needs no claim, and the bots that make the most spills are never idle.
         let removed = spills::remove_older(folder, before);
-        drop(claim);
         if removed > 0 {
             shared.disk.remeasure(base);
         }

@@ -105,6 +105,14 @@ impl Relay {
             return Ok(refusal::json_response(StatusCode::OK, &answer));
         }
 
+        // A name is listed to anyone, and masking it would lose the artifact.
+        let mut parameters = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        if ![Method::GET, Method::DELETE].contains(&head.method)
+            && parameters.any(|(_, it)| notes.masker.would_change(&it))
+        {
+            return Err(Refusal::Invalid("an artifact's path or content type holds a secret".into()));
+        }
+
         let size = body.size_hint().exact().unwrap_or(u64::MAX).min(MAX_REQUEST_BYTES as u64) as u32;
         let _turn = user.turns.acquire_many(size.max(LEAST_SHARE as u32)).await;
         let (room, share) = if size <= SMALL_BYTES { (&self.small_calls, 1) } else { (&self.memory, size) };

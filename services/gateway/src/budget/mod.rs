@@ -65,10 +65,10 @@ pub(crate) async fn respond(
     let is_large = execution.result_ref.is_some() || execution.result_variables_ref.is_some();
     let _turn = if is_large { LARGE_RESPONSES.acquire().await.ok() } else { None };
     if let Some(content) = &execution.result_ref {
-        execution.result_json = read_whole(pipeline, caller, content).await?;
+        execution.result_json = read_text(pipeline, caller, content).await?;
     }
     if let Some(content) = &execution.result_variables_ref {
-        execution.result_variables_json = read_whole(pipeline, caller, content).await?;
+        execution.result_variables_json = read_text(pipeline, caller, content).await?;
     }
 
     let path = spill::path(&record.labels.thread_id, &execution);
@@ -96,14 +96,8 @@ pub(crate) async fn fit(
     .await
 }
 
-async fn read_whole(pipeline: &Pipeline, caller: &Caller, content: &v1::ContentRef) -> Result<String, CallError> {
-    let (mut bytes, mut next) = (Vec::with_capacity(content.size_bytes as usize), Some(0));
-    while let Some(start_byte) = next {
-        let request = v1::ReadContentRequest { name: content.name.clone(), start_byte, max_bytes: content.size_bytes };
-        let range = pipeline.read_content(caller, request).await?;
-        bytes.extend_from_slice(&range.data);
-        next = range.next_start_byte;
-    }
+async fn read_text(pipeline: &Pipeline, caller: &Caller, content: &v1::ContentRef) -> Result<String, CallError> {
+    let bytes = pipeline.read_whole(caller, content).await?;
     let text = offload(bytes.len(), move || String::from_utf8(bytes)).await;
     Ok(text.map_err(|_| StoreError::Unreadable("a result that is not UTF-8".into()))?)
 }

@@ -1,19 +1,20 @@
 //! Where a response that is over its budget is kept whole.
 
 use bytes::Bytes;
-use coilpen_proto::v1;
+use coilpen_proto::{
+    location::{SPILL_FOLDER, SPILL_REPOSITORY},
+    v1,
+};
 use sha2::{Digest, Sha256};
 
 use crate::{auth::Principal, files::Workspaces, pipeline::Pipeline};
 
-const REPOSITORY: &str = "apps";
-const FOLDER: &str = "truncated_tool_outputs";
 const PLAIN_NAME_BYTES: usize = 64;
 
 /// Asking again replaces the copy. An unfinished execution has its own, so that it can never replace the final one.
 pub(super) fn path(thread_id: &str, execution: &v1::Execution) -> String {
     let ending = if execution.end_time.is_some() { "json" } else { "partial.json" };
-    format!("{FOLDER}/{}/{}.{ending}", folder_of(thread_id), execution.id)
+    format!("{SPILL_FOLDER}/{}/{}.{ending}", folder_of(thread_id), execution.id)
 }
 
 /// A label is any text, so only a plain one is its own name. The other names have a dot, which no plain one has.
@@ -28,7 +29,7 @@ fn folder_of(thread_id: &str) -> String {
 
 /// Whether it was saved. A failure does not fail the call, since the response then says that there is no copy.
 pub(super) async fn save(pipeline: &Pipeline, owner: &Principal, path: &str, payload: Bytes) -> bool {
-    let location = v1::WorkspacePath { repo_id: REPOSITORY.into(), path: path.into(), in_git_root: false };
+    let location = v1::WorkspacePath { repo_id: SPILL_REPOSITORY.into(), path: path.into(), in_git_root: false };
     let written = Workspaces::new(pipeline).write(owner, &location, payload, v1::WriteMode::Replace).await;
     written.inspect_err(|error| tracing::warn!(%error, path, "cannot save a tool response")).is_ok()
 }

@@ -3,22 +3,33 @@
 
 mod http;
 
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
 use coilpen_egress::{Dialer, Judgement, Purpose, Refusal, Route, Rule};
-use coilpen_store::Store;
+use coilpen_proto::v1;
+use coilpen_store::{ExecutionId, Store};
+use prost::Message;
 use tokio::net::TcpStream;
 use tonic::Code;
 
 use crate::{Config, auth::Principal, error::CallError, stored};
 
+const MOST_REMEMBERED: usize = 4096;
+
 #[derive(Clone)]
 pub(crate) struct Egress {
     dialer: Dialer,
     store: Store,
+    /// Lately audited, so that code which calls a tool in a loop does not cost a row for each call.
+    audited: Arc<Mutex<HashSet<(ExecutionId, Vec<u8>)>>>,
 }
 
 impl Egress {
     pub(crate) fn new(config: &Config, store: Store) -> Self {
-        Self { dialer: Dialer::new(&config.egress), store }
+        Self { dialer: Dialer::new(&config.egress), store, audited: Arc::default() }
     }
 
     /// Refuses what `connect` would refuse now, without a connection. A name that does not resolve passes, since it
@@ -54,8 +65,21 @@ impl Egress {
         port: u16,
     ) -> Result<Result<Route, Refusal>, CallError> {
         let Judgement { destination, route } = self.dialer.judge(&who.rules.network, purpose, host, port).await;
-        self.store.decide(who.subject(), &[stored::decision_on(&destination)]).await?;
+        let verdict = v1::Destination { create_time: None, ..destination.clone() }.encode_to_vec();
+        let key = who.subject().execution.map(|execution| (execution.clone(), verdict));
+        if !key.as_ref().is_some_and(|key| self.audited().contains(key)) {
+            self.store.decide(who.subject(), &[stored::decision_on(&destination)]).await?;
+            let mut audited = self.audited();
+            if audited.len() >= MOST_REMEMBERED {
+                audited.clear();
+            }
+            audited.extend(key);
+        }
         Ok(route)
+    }
+
+    fn audited(&self) -> MutexGuard<'_, HashSet<(ExecutionId, Vec<u8>)>> {
+        self.audited.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

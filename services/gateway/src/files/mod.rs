@@ -9,6 +9,7 @@ use std::time::Duration;
 use coilpen_proto::{
     Link,
     internal::{workspace_service_client::WorkspaceServiceClient, *},
+    location,
     status::reason_of,
     v1,
 };
@@ -57,7 +58,7 @@ impl Workspaces {
             0 => USUAL_RANGE_BYTES,
             asked => asked.min(LARGEST_RANGE_BYTES),
         } as u32;
-        let request = ReadEntryRequest { address: Some(address(principal, location)?), start_byte, max_bytes };
+        let request = ReadEntryRequest { address: Some(address_to_read(principal, location)?), start_byte, max_bytes };
         Ok(answer(self.client.clone().read_entry(request)).await?.range.unwrap_or_default())
     }
 
@@ -66,7 +67,7 @@ impl Workspaces {
         principal: &Principal,
         location: &v1::WorkspacePath,
     ) -> Result<v1::FileInfo, CallError> {
-        let request = GetEntryRequest { address: Some(address(principal, location)?) };
+        let request = GetEntryRequest { address: Some(address_to_read(principal, location)?) };
         Ok(answer(self.client.clone().get_entry(request)).await?.file.unwrap_or_default())
     }
 
@@ -110,6 +111,15 @@ fn address(principal: &Principal, location: &v1::WorkspacePath) -> Result<EntryA
     };
     let (tenant_id, context) = (principal.tenant.to_string(), Some(context(&principal.labels)));
     Ok(EntryAddress { tenant_id, context, execution_id, location: Some(location.clone()) })
+}
+
+/// Spills are kept with the bot, so a run whose own workspace will be thrown away finds them there.
+fn address_to_read(principal: &Principal, location: &v1::WorkspacePath) -> Result<EntryAddress, CallError> {
+    let mut address = address(principal, location)?;
+    if location.repo_id == location::SPILL_REPOSITORY && location.names().next() == Some(location::SPILL_FOLDER) {
+        address.execution_id.clear();
+    }
+    Ok(address)
 }
 
 async fn answer<T>(call: impl Future<Output = Result<Response<T>, Status>>) -> Result<T, CallError> {

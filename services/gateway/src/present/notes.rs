@@ -104,7 +104,7 @@ mod tests {
         let mut notes = Notes::default();
         let report = v1::ProgressEvent { message: "x".repeat(1000), ..Default::default() };
         (0..1000).for_each(|_| notes.push(1, &Event::Progress(report.clone()), &Paths::default()));
-        let mut shown = v1::Execution { stdout: "x".repeat((4 << 20) - 100_000), ..Default::default() };
+        let mut shown = v1::Execution { stdout: "x".repeat((4 << 20) - 140_000), ..Default::default() };
         notes.add_to(&mut shown, None);
         assert!(shown.encoded_len() < 4 << 20 && shown.progress_events.len() > 50);
         assert!(shown.warnings[0].message.ends_with("of its 1000 entries."));

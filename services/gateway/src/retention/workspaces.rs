@@ -21,6 +21,8 @@ use crate::{
 /// A page may hold a workspace of millions of files.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
+/// The first sweep may come before the executor has started.
+const START_PATIENCE: Duration = Duration::from_secs(120);
 /// How long a removal waits for a call that is still reading the workspace.
 const IN_USE_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -54,9 +56,14 @@ pub(super) async fn sweep(executor: &Executor, retention: &Retention) {
     }
     let mut client = RetentionServiceClient::new(executor.link.clone());
     let (mut spills, mut threads, mut bots) = (0, 0, 0);
+    let (began, mut backoff) = (Instant::now(), Backoff::brief());
     loop {
         let page = match within(PAGE_TIMEOUT, client.sweep_workspaces(request.clone())).await {
             Ok(page) => page,
+            Err(Fault::NotSent(_)) if began.elapsed() < START_PATIENCE.min(retention.interval) => {
+                backoff.pause().await;
+                continue;
+            }
             Err(fault) => {
                 tracing::warn!(%fault, "the executor did not sweep the workspaces, and the next sweep will ask again");
                 break;

@@ -58,7 +58,7 @@ pub(super) async fn run_for(
         return Err(run_failed(format!("{} ended with {}: {}", execution.id, error.r#type, error.message)));
     }
     let result = match execution.result_ref {
-        Some(content) => read(pipeline, caller, content).await?,
+        Some(content) => pipeline.read_whole(caller, &content).await?,
         None => execution.result_json.into_bytes(),
     };
     let exported = offload(result.len(), move || serde_json::from_slice(&result)).await;
@@ -103,15 +103,4 @@ async fn execute(
         let _ = answer.send(outcome);
     });
     answered.await.unwrap_or(Err(CallError::Draining))
-}
-
-async fn read(pipeline: &Pipeline, caller: &Caller, content: v1::ContentRef) -> Result<Vec<u8>, CallError> {
-    let (mut bytes, mut next) = (Vec::new(), Some(0));
-    while let Some(start_byte) = next {
-        let request = v1::ReadContentRequest { name: content.name.clone(), start_byte, max_bytes: content.size_bytes };
-        let range = pipeline.read_content(caller, request).await?;
-        bytes.extend_from_slice(&range.data);
-        next = range.next_start_byte;
-    }
-    Ok(bytes)
 }
