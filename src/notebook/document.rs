@@ -48,7 +48,10 @@ impl Document {
     fn parse(text: &str) -> anyhow::Result<Self> {
         ensure!(!text.trim().is_empty(), "it is empty");
         let top: Object = serde_json::from_str(text).context("it is not a notebook, which is a JSON object")?;
-        match top.get::<u64>("nbformat").context("it is not a notebook, since it has no `nbformat` that is a whole number")? {
+        match top
+            .get::<u64>("nbformat")
+            .context("it is not a notebook, since it has no `nbformat` that is a whole number")?
+        {
             4 => {}
             old @ ..4 => bail!("it is in nbformat {old}; `jupyter nbconvert --to notebook` converts it to 4"),
             new => bail!("it is in nbformat {new}, and only 4 can be read"),

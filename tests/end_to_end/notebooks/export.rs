@@ -28,7 +28,6 @@ async fn an_export_has_every_cell_whole_in_order_and_marked() {
          display({'image/png': bytes(range(256)) * 20_000, 'application/json': {'n': [1]}}, raw=True)",
         "bar.update('100%')",
         "1 / 0",
-        "eval(input())",
     ];
     for code in codes {
         rig.run(&["session", "run", &session, "--rollback", "-c", code]).await;
@@ -50,10 +49,10 @@ async fn an_export_has_every_cell_whole_in_order_and_marked() {
     assert_eq!(rich["data"]["application/json"], json!({"n": [1]}));
     assert_eq!((&cells[2]["outputs"], &cells[2]["execution_count"]), (&json!([]), &json!(3)));
     assert_eq!(cells[3]["outputs"][0]["ename"], "ZeroDivisionError");
-    for (cell, mark) in [(3, "rolled_back"), (4, "refused"), (5, "unfinished")] {
+    for (cell, mark) in [(3, "rolled_back"), (4, "unfinished")] {
         assert_eq!(cells[cell]["metadata"]["coilpen"][mark], true, "{}", cells[cell]);
     }
-    assert_eq!(cells[5]["outputs"][0]["text"], json!(["begun\n"]));
+    assert_eq!(cells[4]["outputs"][0]["text"], json!(["begun\n"]));
 }
 
 #[tokio::test]
@@ -67,13 +66,15 @@ async fn an_export_has_nothing_that_the_judge_holds_or_has_withheld() {
     endpoint.on_output.send_replace(Reply::Stalls);
     let asked = endpoint.questions().len();
     let mut held = Process::start(&mut rig.command(&["session", "run", &session, "-c", leaky]));
-    until("the judge is asked about the output", || endpoint.questions().len() > asked + 1).await;
+    until("the judge is asked about the output", || endpoint.questions().len() > asked).await;
     rig.run(&["session", "export", &session, "--output", "held.ipynb"]).await;
     endpoint.on_output.send_replace(Reply::Says(json!({"allowed": false, "reason_code": "OTHER"}).to_string()));
     held.finish().await;
     endpoint.on_output.send_replace(Reply::allows());
 
-    for cells in [rig.valid_cells("held.ipynb").await, exported(&rig, &session).await] {
+    let (before, after) = (rig.valid_cells("held.ipynb").await, exported(&rig, &session).await);
+    for (cells, mark) in [(before, "unfinished"), (after, "refused")] {
+        assert_eq!(cells[1]["metadata"]["coilpen"][mark], true);
         assert_eq!(cells[0]["outputs"][0]["data"]["text/plain"], json!(["0"]));
         assert_eq!(cells[1]["metadata"]["coilpen"]["output_withheld"], true);
         assert!(!json!(cells).to_string().contains("treasure"));
