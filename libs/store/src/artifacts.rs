@@ -101,7 +101,7 @@ type Deleted = Vec<Option<String>>;
 type Deletion<'a> = QueryScalar<'a, Any, Option<String>, AnyArguments>;
 
 /// Makes a tenant's writers take turns until the transaction ends. PostgreSQL would let them overlap.
-async fn take_turn(transaction: &mut AnyConnection, tenant: &TenantId) -> Result<(), StoreError> {
+pub(crate) async fn take_turn(transaction: &mut AnyConnection, tenant: &TenantId) -> Result<(), StoreError> {
     let lock = sqlx::query("UPDATE tenants SET create_time = create_time WHERE id = $1");
     lock.bind(tenant.as_str()).execute(transaction).await?;
     Ok(())

@@ -78,7 +78,11 @@ pub(crate) fn prefix_of(tenant: &str, execution: &str) -> String {
 impl Store {
     /// Writes a blob that belongs to an execution. All of an execution's blobs share one prefix.
     pub async fn put_blob(&self, tenant: &TenantId, id: &ExecutionId, bytes: Bytes) -> Result<BlobKey, StoreError> {
-        let key = BlobKey(prefix_of(tenant.as_str(), id.as_str()) + &ids::fresh());
+        self.put_blob_at(prefix_of(tenant.as_str(), id.as_str()) + &ids::fresh(), bytes).await
+    }
+
+    pub(crate) async fn put_blob_at(&self, key: String, bytes: Bytes) -> Result<BlobKey, StoreError> {
+        let key = BlobKey(key);
         self.blobs.0.put(&key.path(), bytes.into()).await?;
         Ok(key)
     }
@@ -137,9 +141,7 @@ impl Store {
         if bytes.len() <= INLINE_BYTES {
             return Ok(Content::Inline(bytes));
         }
-        let key = BlobKey(format!("tenants/{tenant}/artifacts/{}", ids::fresh()));
-        self.blobs.0.put(&key.path(), bytes.into()).await?;
-        Ok(Content::Blob(key))
+        Ok(Content::Blob(self.put_blob_at(format!("tenants/{tenant}/artifacts/{}", ids::fresh()), bytes).await?))
     }
 
     /// Undoes `stow`.
