@@ -1,6 +1,7 @@
 //! The runtime is embedded by a macro, and cargo cannot see which files a macro reads.
 
 fn main() {
-    println!("cargo::rerun-if-changed=runtime/coilpen_runtime");
-    println!("cargo::rerun-if-changed=runtime/genesis");
+    for package in ["coilpen_documents", "coilpen_runtime", "coilpen_session", "genesis", "genesis_sdk"] {
+        println!("cargo::rerun-if-changed=runtime/{package}");
+    }
 }

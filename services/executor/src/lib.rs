@@ -7,6 +7,7 @@ mod aliases;
 mod boot;
 mod builds;
 mod disk;
+mod documents;
 mod error;
 mod events;
 mod files;
@@ -175,7 +176,7 @@ impl Executor {
     pub fn routes(&self) -> Routes {
         let server = ExecutorServiceServer::new(service::Service(self.0.clone()));
         let routes = Routes::new(server.max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES));
-        [files::serve, repos::serve, retention::serve, sdk::serve, sessions::serve]
+        [documents::serve, files::serve, repos::serve, retention::serve, sdk::serve, sessions::serve]
             .iter()
             .fold(routes, |routes, serve| serve(routes, &self.0))
     }

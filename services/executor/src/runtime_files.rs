@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{OnPath, Result};
 
-static PACKAGES: [(&str, Dir<'_>); 4] = [
+static PACKAGES: [(&str, Dir<'_>); 5] = [
+    ("coilpen_documents", include_dir!("$CARGO_MANIFEST_DIR/runtime/coilpen_documents")),
     ("coilpen_runtime", include_dir!("$CARGO_MANIFEST_DIR/runtime/coilpen_runtime")),
     ("coilpen_session", include_dir!("$CARGO_MANIFEST_DIR/runtime/coilpen_session")),
     ("genesis", include_dir!("$CARGO_MANIFEST_DIR/runtime/genesis")),

@@ -59,17 +59,19 @@ impl Builds {
 
     /// The packages that sessions have beneath this build. The first call for an interpreter has them installed.
     pub async fn layer_beneath(&self, build: &Build) -> Result<Arc<Build>> {
+        self.own("the runtime layer of sessions", LAYER, &build.described.python_version).await
+    }
+
+    /// The build of one of Coilpen's own lists of requirements. An empty version means that of `default`.
+    pub async fn own(&self, description: &str, list: &str, python_version: &str) -> Result<Arc<Build>> {
+        let requirements = list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         let request = EnsureOwnBuildRequest {
-            description: "the runtime layer of sessions".into(),
-            requirements: LAYER
-                .lines()
-                .filter(|line| !line.is_empty() && !line.starts_with('#'))
-                .map(String::from)
-                .collect(),
-            python_version: build.described.python_version.clone(),
+            description: description.into(),
+            requirements: requirements.map(String::from).collect(),
+            python_version: python_version.into(),
         };
-        let layer = self.env_manager.clone().ensure_own_build(request).await?.into_inner().build;
-        self.get(&layer.unwrap_or_default().digest).await
+        let build = self.env_manager.clone().ensure_own_build(request).await?.into_inner().build;
+        self.get(&build.unwrap_or_default().digest).await
     }
 
     async fn load(&self, digest: &str) -> Result<Arc<Build>> {

@@ -37,7 +37,7 @@ type Key = (String, Option<String>, bool);
 
 pub(crate) struct Zygotes {
     site: Arc<Site>,
-    builds: Builds,
+    pub builds: Builds,
     budget_bytes: u64,
     families: Mutex<HashMap<Key, Arc<Family>>>,
 }
