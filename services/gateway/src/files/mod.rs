@@ -16,6 +16,7 @@ use coilpen_proto::{
 pub(crate) use inputs::check_inputs;
 use prost::Message;
 use tonic::{Response, Status};
+pub(crate) use upload::{incomplete, next_part};
 
 use crate::{
     auth::{Origin, Principal},

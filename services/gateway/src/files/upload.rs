@@ -43,7 +43,7 @@ impl Workspaces {
         caller: &Caller,
         mut parts: Streaming<v1::UploadFileRequest>,
     ) -> Result<v1::UploadFileResponse, CallError> {
-        let first = next(&mut parts).await?.unwrap_or_default();
+        let first = next_part(&mut parts).await?.unwrap_or_default();
         let principal = Principal::of(caller, labels(first.context.clone().unwrap_or_default())?);
         let mode = v1::WriteMode::try_from(first.mode)
             .map_err(|_| Field::Named("mode", "INVALID_MODE").invalid("is not one that this server knows"))?;
@@ -106,7 +106,7 @@ async fn relay(
         if executor.send(part(data)).await.is_err() {
             return Ok(());
         }
-        message = next(&mut parts).await?;
+        message = next_part(&mut parts).await?;
     }
     match size {
         Some(size) if received < size => Err(incomplete(format!("ended after {received} of its {size} bytes"))),
@@ -118,7 +118,7 @@ async fn relay(
     }
 }
 
-async fn next(parts: &mut Streaming<v1::UploadFileRequest>) -> Result<Option<v1::UploadFileRequest>, CallError> {
+pub(crate) async fn next_part<T>(parts: &mut Streaming<T>) -> Result<Option<T>, CallError> {
     let silent = |_| incomplete(format!("sent nothing for {} s", SILENCE.as_secs()));
     timeout(SILENCE, parts.message()).await.map_err(silent)?.map_err(|status: Status| match status.code() {
         Code::OutOfRange => CallError::RequestTooLarge(super::MAX_REQUEST_BYTES),
@@ -126,6 +126,6 @@ async fn next(parts: &mut Streaming<v1::UploadFileRequest>) -> Result<Option<v1:
     })
 }
 
-fn incomplete(how: impl std::fmt::Display) -> CallError {
+pub(crate) fn incomplete(how: impl std::fmt::Display) -> CallError {
     CallError::new(Code::Aborted, "UPLOAD_INCOMPLETE", format!("the upload {how}, so nothing was written"))
 }
