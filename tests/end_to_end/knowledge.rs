@@ -73,7 +73,7 @@ async fn edits_and_deletions_are_kept(desk: &Desk, session: &str) {
     let prices = ["kb/docs/prix.csv"];
     desk.quiet_cell(session, &[], "Path('kb/docs/prix.csv').write_text('mine'); os.remove('kb/docs/prix.csv.md')")
         .await;
-    let restart = RestartSessionRequest { session_id: session.into() };
+    let restart = RestartSessionRequest { session_id: session.into(), ..Default::default() };
     SessionServiceClient::new(desk.client.service()).restart_session(restart).await.unwrap();
     let look = "print(Path('kb/docs/prix.csv').read_text(), os.path.exists('kb/docs/prix.csv.md'))";
     assert_eq!(desk.quiet_cell(session, &prices, look).await, "mine False");
