@@ -97,6 +97,11 @@ impl Group {
         self.signal(Signal::INT);
     }
 
+    /// Ends a blocking call of the interpreter's, so that it sees a signal which came just before. Others ignore it.
+    pub fn nudge(&self) {
+        self.signal(Signal::URG);
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         // It fails only if none is left.
         let _ = Pid::from_raw(self.ward.session()).map(|group| kill_process_group(group, signal));

@@ -80,7 +80,9 @@ impl Resident {
         let sender = attached.sender.filter(|&pid| pid != interpreter);
         let process = sender.and_then(|pid| group::open(pid.as_raw_pid(), self.sandbox.ward.session()));
         let process = process.ok_or_else(|| Error::new("hear from a checkpoint", "no fork of the session answered"))?;
-        let elders = self.group.pids().into_iter().filter(|&pid| pid != interpreter.as_raw_pid()).collect();
+        // A slow fork may be missing from a census that was taken while it went on.
+        let known = self.group.pids().into_iter().chain([process.pid().as_raw_pid()]);
+        let elders = known.filter(|&pid| pid != interpreter.as_raw_pid()).collect();
         Ok(Checkpoint { process: Some(process), elders })
     }
 
@@ -105,6 +107,16 @@ impl Resident {
             self.sandbox.dead().await;
         } else {
             self.group.kill_all_but(&[]).await;
+        }
+    }
+}
+
+impl Checkpoint {
+    /// Kills it, and waits until its memory is free.
+    pub async fn discard(mut self) {
+        if let Some(process) = self.process.take() {
+            process.kill();
+            process.dead().await;
         }
     }
 }

@@ -12,7 +12,7 @@ from contextlib import suppress
 from fcntl import F_GETFL, fcntl
 from queue import SimpleQueue
 
-from . import event_loop, wire
+from . import event_loop, signals, wire
 
 _OPEN_FILES = 128
 
@@ -39,6 +39,7 @@ def take(channel: int, outputs: int) -> bool:
         _unreaped.add(pid)
         return False
 
+    signals.weather()
     _unreaped.clear()
     wire.channel.attach(channel)
     wire.outputs.attach(outputs)

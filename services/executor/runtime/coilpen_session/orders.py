@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from coilpen_runtime import randomness
 
-from . import cells, checkpoints, interrupts, streams, unforkable
+from . import cells, checkpoints, interrupts, signals, streams, unforkable
 from .shell import Shell
 from .wire import channel, outputs
 
@@ -23,6 +23,7 @@ def serve(descriptor: int) -> NoReturn:
     status = _BROKEN
     try:
         interrupts.install()
+        signals.install()
         shell: Shell = Shell.instance()
         channel.attach(descriptor)
         outputs.attach(*channel.expect("open"))

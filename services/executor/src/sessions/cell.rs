@@ -17,7 +17,7 @@ use super::{
     desk::{Demise, Desk},
     displays::Displays,
     frames::{CellReport, Order, Wires},
-    idle::reason_for,
+    idle::{DISK_LOOK_EVERY, reason_for},
     opening::{Link, Live},
     vigil,
 };
@@ -85,7 +85,9 @@ impl Turn<'_> {
             Ok(surveyed) => surveyed,
             Err(error) => return (outcome::not_started(&error), None),
         };
-        live.meter = meter;
+        if !(std::mem::replace(&mut live.was_full, full.is_some()) && full.is_some()) {
+            live.meter = meter;
+        }
         let (_reach, notes) = (shared.files.enter(job, &live.prepared), self.announce(live));
 
         let (mut finished, demise) = self.follow(live, &notes, full).await;
@@ -160,9 +162,16 @@ impl Turn<'_> {
         let (wall, usage) = (since.elapsed(), resident.usage());
         let holding = vigil::sample(&group, limit, desk).await.unwrap_or_default();
 
-        // Short cells end before the first look, and must not add to a workspace that was full already.
+        // Short cells end before the first look, and a stream of them leaves no pause for one either.
+        if let (Close::Said(_), Some(breach)) = (&close, vigil::judge(holding, limit, &live.share)) {
+            close = Close::Cut(End::Killed(breach));
+        }
+        let is_due = full.is_some() || Instant::now() >= live.next_disk_look;
+        if is_due {
+            live.next_disk_look = Instant::now() + DISK_LOOK_EVERY;
+        }
         let (meter, footprint) = (live.meter.clone(), group.footprint());
-        let settle = move || Ok((full.and_then(|_| meter.check(&footprint)), meter.settle()));
+        let settle = move || Ok((is_due.then(|| meter.check(&footprint)).flatten(), meter.settle()));
         let (overflow, full_after) = blocking(settle).await.unwrap_or_default();
         if let Some(full) = overflow {
             close = Close::Cut(End::Killed(Breach::Disk(full)));
@@ -177,7 +186,11 @@ impl Turn<'_> {
             Close::Cut(end) => (end, None),
         };
         let has_failed = report.as_ref().is_none_or(|report| report.error.is_some());
-        let way_back = checkpoint.filter(|_| has_failed && may_go_back(&end));
+        let way_back = checkpoint.take_if(|_| has_failed && may_go_back(&end));
+        // The next look allows for no checkpoint. Otherwise nobody need wait while it dies.
+        if let Some((spent, _)) = checkpoint.filter(|_| holding.memory_bytes > live.limits.memory_bytes) {
+            spent.discard().await;
+        }
         let refusals = resident.refusals();
         let mut cpu = usage.map(|usage| usage.cpu);
         if report.is_none() || way_back.is_some() {

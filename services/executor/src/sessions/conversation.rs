@@ -5,7 +5,7 @@ use std::{convert::Infallible, sync::OnceLock, time::Duration};
 use coilpen_sandbox::{Checkpoint, Group, Resident};
 use tokio::{
     sync::{Notify, SetOnce},
-    time::{Instant, sleep_until, timeout_at},
+    time::{Instant, sleep_until, timeout, timeout_at},
 };
 
 use super::frames::{CellReport, Order, Wire, Wires, Word, out_of_turn};
@@ -18,6 +18,8 @@ use crate::{
 
 /// How long a cell has to heed KeyboardInterrupt before its interpreter is killed.
 const GRACE: Duration = Duration::from_secs(3);
+const NUDGE_EVERY: Duration = Duration::from_millis(250);
+const NUDGES: usize = 4;
 
 /// The last word on a cell.
 pub(super) enum Said {
@@ -73,11 +75,19 @@ impl Course {
 
     /// Passes each interrupt on, once the cell can take it.
     pub async fn relay_interrupts(&self, interrupt: &Notify, group: &Group) -> Infallible {
-        loop {
-            interrupt.notified().await;
-            self.began.wait().await;
-            let _ = self.interrupted.set(());
+        interrupt.notified().await;
+        self.began.wait().await;
+        let _ = self.interrupted.set(());
+        'interrupts: loop {
             group.interrupt();
+            // CPython misses a signal that comes as it enters a blocking call. A second would break into clean-up code.
+            for _ in 0..NUDGES {
+                if timeout(NUDGE_EVERY, interrupt.notified()).await.is_ok() {
+                    continue 'interrupts;
+                }
+                group.nudge();
+            }
+            interrupt.notified().await;
         }
     }
 

@@ -63,6 +63,8 @@ struct State {
     /// The id of the last sandbox, and how it ended.
     last: Option<(String, Demise)>,
     sample: Option<Resources>,
+    /// How many restarts have been ordered and not yet answered.
+    restarts: usize,
 }
 
 #[derive(Default)]
@@ -116,9 +118,17 @@ impl Desk {
         if !sandbox_id.is_empty() && sandbox_id != known {
             return Err(format!("its sandbox is {known}, and not the one named"));
         }
+        if !sandbox_id.is_empty() && state.restarts > 0 {
+            return Err("the sandbox named is being replaced already".into());
+        }
+        state.restarts += 1;
         state.interpose(Stop::Restarted, order);
         self.arrival.notify_one();
         Ok(())
+    }
+
+    pub fn end_restart(&self) {
+        self.state().restarts -= 1;
     }
 
     pub fn lack_of_room(&self, newcomer: &Job) -> Option<&'static str> {

@@ -32,7 +32,9 @@ pub(super) async fn serve(shared: Arc<Shared>, session: String, desk: Arc<Desk>)
             Order::Open(job, reply) => drop(reply.send(Box::pin(host.open(&Arc::from(job), "")).await)),
             Order::Replace(job, reply) => {
                 host.end(Demise::of("the session was restarted")).await;
-                drop(reply.send(Box::pin(host.open(&Arc::from(job), UNHEARD_OF)).await));
+                let opened = Box::pin(host.open(&Arc::from(job), UNHEARD_OF)).await;
+                desk.end_restart();
+                drop(reply.send(opened));
             }
             Order::Cell(job, execution, _done) => Box::pin(host.run(*job, &execution, &interrupt)).await,
             Order::Close(_done) => return host.end(Demise::of("the session was closed")).await,

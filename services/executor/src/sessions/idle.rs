@@ -17,7 +17,7 @@ use crate::{disk::Meter, memory::Share, watch::Breach};
 
 const LOOK_WHEN_STILL: Duration = Duration::from_secs(1);
 const LOOK_WHEN_ACTIVE: Duration = Duration::from_millis(25);
-const DISK_LOOK_EVERY: Duration = Duration::from_millis(500);
+pub(super) const DISK_LOOK_EVERY: Duration = Duration::from_millis(500);
 /// Past this much of a stream, its writers wait for the next cell.
 const BACKLOG_BYTES: usize = 1 << 20;
 
@@ -47,7 +47,8 @@ pub(super) async fn demise(live: &mut Live<'_>, desk: &Desk) -> Demise {
 async fn breach(resident: &Resident, limit: u64, share: &Share<'_>, meter: &Arc<Meter>, desk: &Desk) -> Breach {
     let mut group = resident.group().clone();
     let (mut pause, mut cpu, mut next_disk_look) = (LOOK_WHEN_ACTIVE, None, Instant::now() + DISK_LOOK_EVERY);
-    let mut is_disk_suspect = false;
+    // The last cell may have been too short to be looked at.
+    let mut is_disk_suspect = true;
     loop {
         sleep(LOOK_WHEN_ACTIVE).await;
         let _ = timeout(pause.saturating_sub(LOOK_WHEN_ACTIVE), group.birth()).await;

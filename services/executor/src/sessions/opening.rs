@@ -20,6 +20,7 @@ use super::{
     Seat,
     desk::{Demise, Desk},
     frames::{Order, Wire, Wires},
+    idle::DISK_LOOK_EVERY,
 };
 use crate::{
     Shared, aliases,
@@ -42,8 +43,12 @@ pub(super) struct Live<'a> {
     pub about: v1::Sandbox,
     pub prepared: Arc<Prepared>,
     pub share: Share<'a>,
-    /// That of the last cell.
+    /// That of the last cell, or of the first that found no room, so that small additions add up.
     pub meter: Arc<Meter>,
+    /// Whether the last cell found no room.
+    pub was_full: bool,
+    /// It is kept here, since no cell and no pause between two need last until a look.
+    pub next_disk_look: Instant,
     /// Why it was made unable to write, if it was.
     pub full: Option<Full>,
     /// Those of its first job, which stay in force.
@@ -155,6 +160,8 @@ impl<'a> Live<'a> {
             prepared: Arc::new(prepared),
             share,
             meter,
+            was_full: false,
+            next_disk_look: Instant::now() + DISK_LOOK_EVERY,
             full,
             limits: job.allowance.kernel,
             runtime_token: job.runtime_token.clone(),
