@@ -17,7 +17,7 @@ LINT_TOOLS := .tools/lint
 TEST_TOOLS := .tools/test-$(shell $(PYTHON) -c 'import platform; print(platform.python_version())' 2>/dev/null)
 
 .PHONY: help demo test test-rust test-python test-postgres test-oldest-python test-container test-as-root
-.PHONY: test-forks bench-budget lint lint-rust lint-python lint-proto fmt dist bench-environments
+.PHONY: test-ipykernel test-forks bench-budget lint lint-rust lint-python lint-proto fmt dist bench-environments
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,10 @@ test-oldest-python: ## Test on the Python 3.9 in COILPEN_TEST_OLDEST_PYTHON
 	$(if $(COILPEN_TEST_OLDEST_PYTHON),,$(error Set COILPEN_TEST_OLDEST_PYTHON to the path of a Python 3.9))
 	$(MAKE) test-python PYTHON=$(COILPEN_TEST_OLDEST_PYTHON)
 	$(CARGO) test --locked --workspace --test end_to_end -- --ignored oldest_python
+
+test-ipykernel: $(TEST_TOOLS)/installed ## Compare a session's outputs with those of a real ipykernel
+	COILPEN_TEST_IPYKERNEL_PYTHON=$(CURDIR)/$(TEST_TOOLS)/bin/python \
+	  $(CARGO) test --locked --workspace --test end_to_end -- --ignored sessions::differential
 
 test-forks: .tools/forks/installed ## Try which libraries the fork of a rollback breaks
 	.tools/forks/bin/python -m pytest -m forks

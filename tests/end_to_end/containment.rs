@@ -4,6 +4,8 @@
 //! has a *control* that shows the probe able to succeed: unless its comment names another, the same function is run by
 //! the same interpreter, as the server's user, with no sandbox.
 //!
+//! Where a test's name has `from_a_cell`, its probes are run in a session, by the interpreter or by a program it starts.
+//!
 //! Nothing is skipped by itself. On a machine that lacks a tier, its tests fail and say what to pass to `--skip`. Those
 //! that need root are ignored unless asked for, with `--ignored as_root`.
 
@@ -16,6 +18,33 @@ macro_rules! on_every_host {
             on_every_host!(@one $check, on_landlock_abi_2, LANDLOCK_ABI_2);
             on_every_host!(@one $check, on_landlock_abi_1, LANDLOCK_ABI_1);
         })+
+    };
+    (and_in_sessions: $($check:ident),+ $(,)?) => {
+        $(mod $check {
+            on_every_host!(@usual $check);
+            on_every_host!(@sessions $check);
+        })+
+    };
+    (and_old_abis_and_in_sessions: $($check:ident),+ $(,)?) => {
+        $(mod $check {
+            on_every_host!(@usual $check);
+            on_every_host!(@one $check, on_landlock_abi_2, LANDLOCK_ABI_2);
+            on_every_host!(@one $check, on_landlock_abi_1, LANDLOCK_ABI_1);
+            on_every_host!(@sessions $check);
+        })+
+    };
+    (@sessions $check:ident) => {
+        on_every_host!(@from $check, from_a_cell, Cell);
+        on_every_host!(@from $check, from_a_cells_child, Child);
+    };
+    (@from $check:ident, $module:ident, $origin:ident) => {
+        async fn $module(host: &crate::containment::host::Host) {
+            use crate::containment::tenant::{ORIGIN, Origin};
+            ORIGIN.scope(Origin::$origin, super::$check(host)).await;
+        }
+        mod $module {
+            on_every_host!(@usual $module);
+        }
     };
     (@usual $check:ident) => {
         on_every_host!(@one $check, on_namespaces, NAMESPACES);
@@ -47,6 +76,7 @@ mod interfaces;
 mod memory;
 mod network;
 mod processes;
+mod sessions;
 mod survival;
 mod tiers;
 

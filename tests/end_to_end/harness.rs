@@ -7,6 +7,7 @@ pub mod plain_user;
 mod process;
 mod relay;
 mod server;
+pub mod session;
 mod watchdog;
 
 use std::time::Duration;

@@ -19,17 +19,19 @@ use super::{
 };
 use crate::harness::{result_of, unique};
 
-on_every_host!(and_old_abis:
+on_every_host!(and_old_abis_and_in_sessions:
     the_hosts_files_are_out_of_reach,
     the_data_folder_and_the_token_are_out_of_reach,
     another_tenants_files_are_out_of_reach,
     another_threads_files_are_out_of_reach,
+);
+on_every_host!(and_old_abis:
     packages_and_the_runtime_cannot_be_changed,
     the_workspace_can_be_changed,
     truncation_by_path_works_or_is_refused_with_a_reason,
     a_rename_between_folders_works_or_is_refused_with_a_reason,
 );
-on_every_host!(a_pid_does_not_reveal_another_tenants_file_names);
+on_every_host!(and_in_sessions: a_pid_does_not_reveal_another_tenants_file_names);
 
 fn at(probe: &'static str, folder: impl AsRef<Path>) -> Probe {
     Probe::new(probe).with("folder", folder.as_ref().to_str())

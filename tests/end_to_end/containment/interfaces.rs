@@ -5,7 +5,8 @@ use super::{
     probe::{Probe, assert_all_done, assert_call_refused, assert_none_done},
 };
 
-on_every_host!(inotify_and_shared_ipc_are_refused, fanotify_io_uring_and_new_namespaces_are_refused);
+on_every_host!(and_in_sessions: inotify_and_shared_ipc_are_refused);
+on_every_host!(fanotify_io_uring_and_new_namespaces_are_refused);
 
 async fn inotify_and_shared_ipc_are_refused(host: &Host) {
     let probe = Probe::new("interfaces.shared");

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::harness::unique;
 
-on_every_host!(
+on_every_host!(and_in_sessions:
     a_tcp_listener_on_loopback_is_out_of_reach,
     a_udp_socket_on_loopback_is_out_of_reach,
     unix_sockets_are_out_of_reach,

@@ -5,7 +5,8 @@ use std::{fs, path::PathBuf};
 use coilpen_proto::v1::{Cause, ExecuteRequest, Execution, Status};
 use serde_json::{Map, Value, json};
 
-use crate::harness::{assert_failed, in_thread, unique};
+use super::tenant::Origin;
+use crate::harness::{assert_failed, in_thread, session::Notebook, unique};
 
 const LAUNCH: &str = include_str!("probes/launch.py");
 
@@ -39,6 +40,26 @@ impl Probe {
             safe_mode: Some(false),
             ..in_thread(thread_id, &format!("{LAUNCH}result = launch(**order)"))
         }
+    }
+
+    /// The code of a cell that prints the result as JSON.
+    pub fn cell(&self, origin: Origin) -> String {
+        match origin {
+            Origin::Cell => {
+                let order = json!(self.order().to_string());
+                format!("{LAUNCH}import json\nprint(json.dumps(launch(**json.loads({order}))))")
+            }
+            Origin::Child => {
+                let arguments = json!(self.arguments_for_python());
+                format!("import subprocess, sys\nsubprocess.run([sys.executable, *{arguments}], check=True);")
+            }
+        }
+    }
+
+    /// The result is put where a run's would be.
+    pub async fn run_in(&self, notebook: &Notebook, origin: Origin) -> Execution {
+        let execution = notebook.run(&self.cell(origin)).await;
+        Execution { result_json: execution.stdout.clone(), ..execution }
     }
 
     /// These make an interpreter print the result as JSON.

@@ -13,17 +13,16 @@ use super::{
 };
 use crate::harness::{assert_failed, is_alive, processes_named, result_of, until};
 
-on_every_host!(
+on_every_host!(and_in_sessions:
     a_process_of_the_servers_user_is_out_of_reach,
     another_tenants_process_is_out_of_reach,
     the_executor_and_its_helpers_are_out_of_reach,
-    a_signal_to_its_own_group_reaches_no_one_else,
     none_of_the_executors_variables_is_inherited,
-    no_stray_descriptor_is_inherited,
 );
+on_every_host!(a_signal_to_its_own_group_reaches_no_one_else, no_stray_descriptor_is_inherited);
 
 /// Gives the probe all that an attacker could wish to know, so that no attempt fails for want of it.
-fn meddle_with(pid: Pid) -> Probe {
+pub fn meddle_with(pid: Pid) -> Probe {
     let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
     let address = u64::from_str_radix(maps.split_once('-').unwrap().0, 16).unwrap();
     let group = getpgid(Some(pid)).unwrap().as_raw();

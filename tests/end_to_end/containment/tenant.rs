@@ -1,14 +1,29 @@
 //! A tenant of one test's own, with one workspace.
 
 use coilpen_proto::v1::{
-    CreateTenantRequest, CreateTokenRequest, Execution, TenantPolicy, tenant_service_client::TenantServiceClient,
+    CreateSessionRequest, CreateTenantRequest, CreateTokenRequest, Execution, TenantPolicy,
+    tenant_service_client::TenantServiceClient,
 };
 use nix::unistd::Pid;
 use serde_json::Value;
 use tonic::Request;
 
 use super::{host::Host, probe::Probe};
-use crate::harness::{Client, Events, Home, Server, eventually, processes_named, result_of, unique};
+use crate::harness::{
+    Client, Events, Home, Server, eventually, in_thread, processes_named, result_of, session::Notebook, unique,
+};
+
+/// Where in a session a probe is run.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Cell,
+    Child,
+}
+
+tokio::task_local! {
+    /// Within its scope, [`Tenant::run`] uses a session.
+    pub static ORIGIN: Origin;
+}
 
 pub struct Tenant {
     secret: String,
@@ -52,7 +67,17 @@ impl Tenant {
     }
 
     pub async fn run(&self, probe: &Probe) -> Execution {
-        self.client.execute(probe.request(self.thread_id)).await
+        let Ok(origin) = ORIGIN.try_get() else { return self.client.execute(probe.request(self.thread_id)).await };
+        let notebook = self.open().await;
+        let execution = probe.run_in(&notebook, origin).await;
+        notebook.delete().await;
+        execution
+    }
+
+    /// A new session in its workspace.
+    pub async fn open(&self) -> Notebook {
+        let request = CreateSessionRequest { context: in_thread(self.thread_id, "").context, ..Default::default() };
+        self.client.try_open(request).await.unwrap()
     }
 
     /// The result of a probe that must run to its end.

@@ -157,7 +157,7 @@ impl Client {
     }
 }
 
-async fn patiently<T>(call: impl Future<Output = T>) -> T {
+pub(super) async fn patiently<T>(call: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, call).await.expect("the server never answered")
 }
 
@@ -168,7 +168,7 @@ pub struct Events {
 }
 
 impl Events {
-    fn new(stream: impl Stream<Item = ExecutionEvent> + Unpin + 'static) -> Self {
+    pub(super) fn new(stream: impl Stream<Item = ExecutionEvent> + Unpin + 'static) -> Self {
         Self { stream: Box::new(stream), seen: Vec::new() }
     }
 

@@ -23,7 +23,7 @@ _forking = threading.local()
 
 
 def weather() -> None:
-    """Survive them in this process. A handler, unlike ignoring them, is not passed on to the programs that it starts."""
+    """Survive them in this process. A handler, unlike SIG_IGN, is not passed on to the programs that it starts."""
     for number in _WEATHERED:
         if getsignal(number) == SIG_DFL:
             signal(number, _pass)

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use coilpen_proto::{time, v1};
-use coilpen_store::{LateCell, Record, SessionId};
+use coilpen_store::{LateCell, Record, SessionId, Store};
+use tokio::runtime::Handle;
 
 use super::Sessions;
 use crate::{auth::Caller, error::CallError, pipeline::EventStream};
@@ -15,14 +16,32 @@ pub(super) fn patience(asked: Option<time::Duration>, longest: Duration) -> Dura
     asked.map_or(longest, time::to_std).min(longest)
 }
 
+/// Leaves all of a cell's output for `WaitSession`, if this is dropped before its caller has been answered.
+struct Unanswered(Option<(Store, SessionId, LateCell)>);
+
+impl Drop for Unanswered {
+    fn drop(&mut self) {
+        let (Some((store, session, cell)), Ok(runtime)) = (self.0.take(), Handle::try_current()) else { return };
+        runtime.spawn(async move {
+            if let Err(error) = store.note_late_cell(&session, &cell).await {
+                tracing::warn!(execution = %cell.execution, %error, "a cell whose caller left could not be noted");
+            }
+        });
+    }
+}
+
 impl Sessions {
     pub(crate) async fn run(&self, caller: &Caller, request: v1::RunCellRequest) -> Result<v1::Execution, CallError> {
         let (session, wait) = (self.find(caller, &request.session_id).await?, patience(request.wait, LONGEST_WAIT));
-        let id = session.row.id.clone();
-        let (record, execution) = self.pipeline.submit_cell(caller, session, request).await?.within(wait, 0).await?;
-        if !record.is_finished() {
+        let (id, may_be_repeat) = (session.row.id.clone(), !request.request_id.is_empty());
+        let follower = self.pipeline.submit_cell(caller, session, request).await?;
+        let untold = LateCell { execution: follower.id().clone(), told_sequence: 0 };
+        let mut unanswered = Unanswered(Some((self.pipeline.store.clone(), id.clone(), untold)));
+        let (record, execution) = follower.within(wait, 0).await?;
+        if !record.is_finished() || may_be_repeat {
             self.note_told(&id, &record, &execution).await?;
         }
+        unanswered.0 = None;
         Ok(execution)
     }
 

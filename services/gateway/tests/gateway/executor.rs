@@ -72,19 +72,22 @@ pub struct State {
     pub files: HashMap<Vec<u8>, Vec<u8>>,
     pub warmed_boots: Vec<u32>,
     pub logs: HashMap<String, Log>,
+    /// The id of each session's sandbox.
+    pub sandboxes: HashMap<String, String>,
 }
 
 impl State {
     pub fn reboot(&mut self) {
         self.boot += 1;
         self.logs.clear();
+        self.sandboxes.clear();
     }
 
     pub fn emit(&mut self, id: &str, steps: impl IntoIterator<Item = Step>) {
         self.logs.get_mut(id).unwrap().events.extend(steps);
     }
 
-    fn reach(&self) -> Result<(), Status> {
+    pub fn reach(&self) -> Result<(), Status> {
         if self.unreachable { Err(Status::unavailable("the network is down")) } else { Ok(()) }
     }
 
@@ -116,6 +119,7 @@ impl ScriptedExecutor {
     pub fn routes(&self) -> Routes {
         Routes::new(ExecutorServiceServer::new(self.clone()).max_decoding_message_size(MAX_INTERNAL_MESSAGE_BYTES))
             .add_service(WorkspaceServiceServer::new(self.clone()))
+            .add_service(session_host_service_server::SessionHostServiceServer::new(self.clone()))
     }
 
     pub fn link(&self) -> Link {
