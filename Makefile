@@ -9,7 +9,9 @@ LINT_PACKAGES := ruff==0.17.8 mypy==1.19.1 buf-bin==1.75.0
 LAYER := services/executor/runtime/layer.txt
 # Sessions need the runtime layer, and are compared with ipykernel. pip takes a hash for all packages or for none.
 LAYER_PACKAGES := $(shell sed -e '/^\#/d' -e 's/ --hash.*//' -e "s/.*/'&'/" $(LAYER))
-TEST_PACKAGES := pytest==8.4.2 numpy pandas matplotlib seaborn plotly ipykernel $(LAYER_PACKAGES)
+READERS := services/executor/runtime/documents.txt
+READER_PACKAGES := $(shell sed -e '/^\#/d' -e "s/.*/'&'/" $(READERS))
+TEST_PACKAGES := pytest==8.4.2 numpy pandas matplotlib seaborn plotly ipykernel $(LAYER_PACKAGES) $(READER_PACKAGES)
 FORK_PACKAGES := pytest==8.4.2 $(LAYER_PACKAGES) datafusion deltalake duckdb grpcio jax lightgbm numba numexpr \
   opencv-python-headless pandas polars pyarrow pyzmq scikit-learn xgboost-cpu
 
@@ -99,7 +101,7 @@ $(TEST_TOOLS)/installed: OLDEST := 9
 .tools/forks/installed: PACKAGES := $(FORK_PACKAGES)
 .tools/forks/installed: OLDEST := 10
 
-.tools/%/installed: Makefile $(LAYER)
+.tools/%/installed: Makefile $(LAYER) $(READERS)
 	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, $(OLDEST)))' || { \
 	  echo "Installing $(PACKAGES) needs Python 3.$(OLDEST) or later with venv (python3-venv on Debian and Ubuntu)."; \
 	  echo "To use another interpreter than $(PYTHON), add PYTHON=/path/to/python."; exit 1; } >&2

@@ -26,7 +26,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a script in a sandbox
+    /// Run a script or a notebook in a sandbox
     Run(Box<run::Args>),
     /// Run cells at an interactive prompt, in a session
     Shell(Box<crate::shell::Args>),

@@ -35,7 +35,20 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         ) => Scope::Run,
         ("EnvironmentSettingsService", "GetPackageSettings" | "UpdateOwnPackageSettings") => Scope::Admin,
         ("EnvironmentSettingsService", "UpdateGrantedPackageSettings") => Scope::Operator,
-        ("KnowledgeBaseService" | "AttachmentService", _) => Scope::Run,
+        (
+            "KnowledgeBaseService",
+            "CreateKnowledgeBase"
+            | "GetKnowledgeBase"
+            | "ListKnowledgeBases"
+            | "DeleteKnowledgeBase"
+            | "UploadKnowledgeFile"
+            | "ListKnowledgeFiles"
+            | "ReadKnowledgeFile"
+            | "DeleteKnowledgeFile",
+        ) => Scope::Run,
+        ("AttachmentService", "UploadAttachment" | "GetAttachment" | "ListAttachments" | "DeleteAttachment") => {
+            Scope::Run
+        }
         ("FileService", "UploadFile" | "DownloadFile" | "ReadFile" | "GetFile" | "ListFiles" | "DeleteFile") => {
             Scope::Run
         }

@@ -19,12 +19,15 @@ use crate::{Config, auth::Principal, error::CallError, stored};
 
 const MOST_REMEMBERED: usize = 4096;
 
+/// Each is an execution, and the encoding of one of its destinations.
+type Verdicts = HashSet<(ExecutionId, Vec<u8>)>;
+
 #[derive(Clone)]
 pub(crate) struct Egress {
     dialer: Dialer,
     store: Store,
     /// Lately audited, so that code which calls a tool in a loop does not cost a row for each call.
-    audited: Arc<Mutex<HashSet<(ExecutionId, Vec<u8>)>>>,
+    audited: Arc<Mutex<Verdicts>>,
 }
 
 impl Egress {
@@ -78,7 +81,7 @@ impl Egress {
         Ok(route)
     }
 
-    fn audited(&self) -> MutexGuard<'_, HashSet<(ExecutionId, Vec<u8>)>> {
+    fn audited(&self) -> MutexGuard<'_, Verdicts> {
         self.audited.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
