@@ -57,3 +57,18 @@ async fn a_cell_that_races_a_deletion_ends_and_leaves_no_sandbox() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_rules_apply_to_cells_only_where_the_policy_says() {
+    let code = "kept = 1\n!echo shell\nprint(eval('kept'))";
+    assert_eq!(NAMESPACES.open().await.printed(code).await, "shell\n1\n");
+
+    let strict = NAMESPACES.tenant(TenantPolicy { preflight_sessions: Some(true), ..Default::default() }).await;
+    let notebook = strict.open().await;
+    let refused = notebook.run(code).await;
+    assert_failed(&refused, Status::PolicyDenied, Cause::PreflightRule);
+    let found = refused.policy_violations.iter().map(|it| (it.matched_line, it.blocked_rule.as_str()));
+    assert_eq!(Vec::from_iter(found), [(2, "process_spawn"), (3, "dynamic_code_execution")]);
+    assert_eq!(refused.cell.unwrap().execution_status, "not_started");
+    assert_eq!(notebook.printed("%%capture\nprint(1)").await, "");
+}
