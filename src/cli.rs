@@ -64,6 +64,17 @@ pub enum Command {
     /// Manage the uploaded files that cells can import
     #[command(subcommand)]
     Attachment(Box<crate::attachment::AttachmentCommand>),
+    /// Manage blueprints: phases, and the checks that each requires
+    #[command(subcommand)]
+    Blueprint(Box<crate::blueprint::BlueprintCommand>),
+    /// Start missions, run their checks and pass their gates
+    #[command(subcommand)]
+    Mission(Box<crate::mission::MissionCommand>),
+    /// List, export and verify the audit log
+    #[command(subcommand)]
+    Audit(Box<crate::audit::AuditCommand>),
+    /// Check the signature of a receipt, offline
+    Verify(Box<crate::verify::Args>),
     /// Manage tenants and their limits
     #[command(subcommand)]
     Tenant(Box<admin::TenantCommand>),

@@ -3,6 +3,8 @@
 mod admin;
 mod artifact;
 mod attachment;
+mod audit;
+mod blueprint;
 mod cli;
 mod connection;
 mod doctor;
@@ -11,6 +13,7 @@ mod files;
 mod kb;
 mod lint;
 mod listener;
+mod mission;
 mod notebook;
 mod repo;
 mod run;
@@ -24,6 +27,7 @@ mod signals;
 mod text_file;
 mod tool;
 mod transport;
+mod verify;
 
 use std::{
     fmt::Display,
@@ -70,6 +74,10 @@ fn main() -> ExitCode {
         Command::Session(command) => return command.main(),
         Command::Kb(command) => return command.main(),
         Command::Attachment(command) => return command.main(),
+        Command::Blueprint(command) => return command.main(),
+        Command::Mission(command) => return command.main(),
+        Command::Audit(command) => return command.main(),
+        Command::Verify(args) => return verify::main(*args),
         Command::Tenant(command) => return command.main(),
         Command::Token(command) => return command.main(),
         Command::Serve(args) => block_on(serve::all(args)),

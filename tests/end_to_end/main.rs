@@ -5,6 +5,7 @@
 mod harness;
 
 mod api;
+mod audit;
 mod budget;
 mod cli;
 mod containment;
@@ -19,9 +20,11 @@ mod judge;
 mod knowledge;
 mod libraries;
 mod limits;
+mod missions;
 mod network;
 mod notebooks;
 mod output;
+mod pinned;
 mod policy;
 mod queries;
 mod recovery;

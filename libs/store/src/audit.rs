@@ -37,6 +37,14 @@ named! {
         CreateRepository = "create_repository",
         /// A repository was deleted.
         DeleteRepository = "delete_repository",
+        /// A mission was started.
+        StartMission = "start_mission",
+        /// A mission left a phase.
+        ExitPhase = "exit_phase",
+        /// A mission entered a phase out of turn.
+        EnterPhase = "enter_phase",
+        /// A mission was ended before its last phase was.
+        EndMission = "end_mission",
     }
 }
 

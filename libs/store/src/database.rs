@@ -28,6 +28,8 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("retention", include_str!("../migrations/0006_retention.sql")),
     ("sessions", include_str!("../migrations/0007_sessions.sql")),
     ("knowledge", include_str!("../migrations/0008_knowledge.sql")),
+    ("missions", include_str!("../migrations/0009_missions.sql")),
+    ("audit_log", include_str!("../migrations/0010_audit_log.sql")),
 ];
 
 const SQLITE_READERS: u32 = 4;

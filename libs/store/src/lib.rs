@@ -4,6 +4,7 @@
 
 mod artifacts;
 mod audit;
+mod audit_log;
 mod blobs;
 mod config;
 mod database;
@@ -15,6 +16,7 @@ mod executions;
 mod ids;
 mod knowledge;
 mod listing;
+mod missions;
 mod package_settings;
 mod record;
 mod retention;
@@ -25,6 +27,7 @@ mod vault;
 
 pub use artifacts::*;
 pub use audit::{Action, Attribution, Change};
+pub use audit_log::*;
 pub use blobs::{BlobKey, Content};
 pub use config::{SqliteSynchronous, StoreConfig};
 pub use decisions::{Decision, Guard, Subject, Verdict};
@@ -35,6 +38,7 @@ pub use executions::Recorded;
 pub use ids::{EnvironmentId, ExecutionId, SessionId, TenantId, TokenId};
 pub use knowledge::*;
 pub use listing::{Cursor, Filter};
+pub use missions::*;
 pub use package_settings::PackageSettings;
 pub use record::{Kind, Labels, Placement, Progress, Record, Status};
 pub use sessions::{LateCell, Session};

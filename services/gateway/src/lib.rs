@@ -6,6 +6,7 @@
 //! of that.
 
 mod artifacts;
+mod audit;
 mod auth;
 mod backoff;
 mod budget;
@@ -20,6 +21,7 @@ mod grpc;
 mod hints;
 mod imports;
 mod knowledge;
+mod missions;
 mod notebook;
 mod offload;
 mod paging;
@@ -37,6 +39,7 @@ mod sdk;
 mod secret_file;
 mod sessions;
 mod shutdown;
+mod signing;
 mod stored;
 mod tenancy;
 mod tools;
@@ -77,6 +80,7 @@ impl Gateway {
         let draining = pipeline.shutdown.draining.clone();
         tokio::spawn(draining.run_until_cancelled_owned(Prober::new(&pipeline, peers.env_manager).run()));
         pipeline.start_sweeping();
+        audit::start(&pipeline);
         retention::start(&pipeline);
         sdk::start(&pipeline);
         pipeline.environments.start_collecting(&pipeline.config);

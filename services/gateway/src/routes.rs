@@ -42,7 +42,13 @@ fn tenant_routes(config: &Config, store: Store, tokens: &Arc<Tokens>) -> Routes 
         .max_decoding_message_size(MAX_TENANT_REQUEST_BYTES);
     let routes = Routes::new(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(tenants))
         .add_service(guard(tokens, MAX_TENANT_REQUEST_BYTES).layer(settings));
-    let others = [grpc::secrets::serve, grpc::tools::serve, grpc::connections::serve, grpc::artifacts::serve];
+    let others = [
+        grpc::secrets::serve,
+        grpc::tools::serve,
+        grpc::connections::serve,
+        grpc::artifacts::serve,
+        grpc::audit::serve,
+    ];
     others.iter().fold(routes, |routes, serve| serve(routes, tokens, config, &store))
 }
 
@@ -62,8 +68,14 @@ pub(crate) fn assemble(pipeline: &Arc<Pipeline>, store: Store) -> Result<Routes,
             .register_encoded_file_descriptor_set(coilpen_proto::FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let others =
-        [grpc::files::serve, grpc::knowledge::serve, grpc::repositories::serve, grpc::sessions::serve, sdk::serve];
+    let others = [
+        grpc::files::serve,
+        grpc::knowledge::serve,
+        grpc::missions::serve,
+        grpc::repositories::serve,
+        grpc::sessions::serve,
+        sdk::serve,
+    ];
     let routes = tenant_routes(&pipeline.config, store, &tokens);
     let routes = others.iter().fold(routes, |routes, serve| serve(routes, &tokens, pipeline));
     // Health and reflection are open: probes carry no token, and the schema is public.

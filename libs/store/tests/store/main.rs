@@ -26,11 +26,13 @@ macro_rules! on_both {
 }
 
 mod artifacts;
+mod audit_log;
 mod environments;
 mod events;
 mod executions;
 mod fixture;
 mod knowledge;
+mod missions;
 mod opening;
 mod retention;
 mod sessions;

@@ -49,6 +49,8 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         ("SecretService", "PutSecret" | "DeleteSecret") | ("ToolService", "PutTool" | "DeleteTool") => Scope::Admin,
         ("ConnectionService", "PutConnection" | "DeleteConnection" | "TestConnection") => Scope::Admin,
         ("SecretService", "ReencryptSecrets") => Scope::Operator,
+        ("AuditService", "ListSigningKeys") => Scope::Run,
+        ("AuditService", "ListAuditEntries" | "ExportAuditLog" | "VerifyAuditLog" | "SealAuditLog") => Scope::Admin,
         _ => return None,
     })
 }

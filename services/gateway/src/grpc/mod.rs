@@ -1,12 +1,14 @@
 //! The gRPC fronts. A handler only unwraps its request, calls, and wraps the answer.
 
 pub(crate) mod artifacts;
+pub(crate) mod audit;
 pub(crate) mod connections;
 mod environment_settings;
 mod environments;
 mod executions;
 pub(crate) mod files;
 pub(crate) mod knowledge;
+pub(crate) mod missions;
 pub(crate) mod repositories;
 pub(crate) mod secrets;
 pub(crate) mod sessions;

@@ -4,6 +4,7 @@
 
 mod access;
 mod artifacts;
+mod audit;
 mod budget;
 mod builds;
 mod cluster;
@@ -19,6 +20,7 @@ mod isolation;
 mod knowledge;
 mod lifecycle;
 mod listing;
+mod missions;
 mod named_runs;
 mod network;
 mod package_settings;

@@ -1,0 +1,3 @@
+//! Audit.
+
+pub(crate) fn start(_pipeline: &std::sync::Arc<crate::pipeline::Pipeline>) {}
