@@ -219,12 +219,14 @@ impl Store {
         Ok(deleted)
     }
 
-    /// The digest of every build that an environment or an unfinished execution names, or that an environment named
-    /// at `since` or later. It is one statement, so a build that passes from one to another is not missed.
+    /// The digest of every build that an environment, an unfinished execution or an active mission names, or that an
+    /// environment named at `since` or later. It is one statement, so a build that passes from one to another is not
+    /// missed.
     pub async fn wanted_builds(&self, since: i64) -> Result<Vec<String>, StoreError> {
         let query = sqlx::query_scalar(
             "SELECT build_digest FROM environments \
              UNION SELECT build_digest FROM executions WHERE end_time IS NULL \
+             UNION SELECT build_digest FROM missions WHERE end_time IS NULL \
              UNION SELECT build_digest FROM retired_builds WHERE retire_time >= $1",
         );
         Ok(query.bind(since).fetch_all(&self.database.readers).await?)

@@ -1,9 +1,9 @@
 //! The events of executions, kept in batches. The store knows their numbers and sizes, and not their encoding.
 
 use bytes::Bytes;
-use sqlx::{AnyConnection, Row, any::AnyRow};
+use sqlx::{AnyConnection, Connection, Row, any::AnyRow};
 
-use crate::{Content, Decision, ExecutionId, Progress, Record, Store, StoreError};
+use crate::{Attempt, Content, Decision, ExecutionId, Progress, Record, Store, StoreError};
 
 /// With the limit on a row's own bytes, this bounds the memory of one read.
 const BATCHES_PER_READ: i64 = 64;
@@ -90,16 +90,35 @@ impl Store {
     /// that boot, at that event, and unfinished. Otherwise it is false and nothing changes. So any number of
     /// collectors may race, and each event is stored once.
     pub async fn append(&self, record: &Record, append: &Append) -> Result<bool, StoreError> {
+        self.append_with(record, append, None).await
+    }
+
+    /// The same, and with the last events of a check its completed attempt too. All of that is then on disk when it
+    /// returns.
+    pub async fn append_with(
+        &self,
+        record: &Record,
+        append: &Append,
+        attempt: Option<&Attempt>,
+    ) -> Result<bool, StoreError> {
         let events = self.stow(&record.tenant, &record.id, append.events.clone()).await?;
-        let mut transaction = self.database.writers.begin().await?;
+        let mut connection = match attempt {
+            Some(_) => self.database.flushing_writer().await?,
+            None => self.database.writers.acquire().await?,
+        };
+        let mut transaction = connection.begin().await?;
         if !advance(&mut transaction, record, append).await? {
             transaction.rollback().await?;
+            drop(connection);
             self.unstow(&events).await;
             return Ok(false);
         }
         insert(&mut transaction, &record.id, &record.progress, &append.progress, &events).await?;
         for decision in &append.decisions {
             decision.insert(&mut transaction, record.subject()).await?;
+        }
+        if let Some(attempt) = attempt {
+            attempt.complete(&mut transaction).await?;
         }
         transaction.commit().await?;
         Ok(true)

@@ -1,10 +1,10 @@
 //! Making, finding and redirecting the records of executions.
 
 use bytes::Bytes;
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, Connection};
 
 use crate::{
-    Content, Decision, ExecutionId, Placement, Progress, Record, SessionId, Store, StoreError, TenantId,
+    Attempt, Content, Decision, ExecutionId, Mission, Placement, Progress, Record, SessionId, Store, StoreError, TenantId,
     error::without_nul, events, record::select_records,
 };
 
@@ -15,6 +15,8 @@ pub enum Recorded {
     New,
     /// Nothing was written, because this earlier execution has the same `request_id`.
     Repeat(Box<Record>),
+    /// Nothing was written, because the check's mission has moved or ended since it was read.
+    MissionMoved,
 }
 
 impl Store {
@@ -27,14 +29,35 @@ impl Store {
         decisions: &[Decision],
         events: Option<Bytes>,
     ) -> Result<Recorded, StoreError> {
+        self.record_with(record, code, decisions, events, None).await
+    }
+
+    /// The same, and for a check its attempt too. All of that is then on disk when it returns.
+    pub async fn record_with(
+        &self,
+        record: &Record,
+        code: Bytes,
+        decisions: &[Decision],
+        events: Option<Bytes>,
+        check: Option<&(Mission, Attempt)>,
+    ) -> Result<Recorded, StoreError> {
         let code = self.stow(&record.tenant, &record.id, code).await?;
         let events = match events {
             Some(events) => Some(self.stow(&record.tenant, &record.id, events).await?),
             None => None,
         };
 
-        let mut transaction = self.database.writers.begin().await?;
-        if insert(&mut transaction, record, &code).await? {
+        let mut connection = match check {
+            Some(_) => self.database.flushing_writer().await?,
+            None => self.database.writers.acquire().await?,
+        };
+        let mut transaction = connection.begin().await?;
+        let is_new = insert(&mut transaction, record, &code).await?;
+        let is_accepted = match check {
+            Some((mission, attempt)) if is_new => attempt.insert(&mut transaction, mission).await?,
+            _ => is_new,
+        };
+        if is_accepted {
             for decision in decisions {
                 decision.insert(&mut transaction, record.subject()).await?;
             }
@@ -45,9 +68,13 @@ impl Store {
             return Ok(Recorded::New);
         }
         transaction.rollback().await?;
+        drop(connection);
 
         for content in events.iter().chain([&code]) {
             self.unstow(content).await;
+        }
+        if is_new {
+            return Ok(Recorded::MissionMoved);
         }
         let first = self.by_request_id(&record.tenant, record.request_id.as_deref().unwrap_or_default()).await?;
         Ok(Recorded::Repeat(Box::new(first.ok_or(sqlx::Error::RowNotFound)?)))

@@ -59,3 +59,7 @@ id! {
     /// Names a session, across all tenants.
     SessionId
 }
+id! {
+    /// Names a mission, across all tenants.
+    MissionId
+}

@@ -53,6 +53,8 @@ named! {
         Run = "run",
         /// A cell of a session.
         Cell = "cell",
+        /// An attempt at a mission's check.
+        Check = "check",
     }
 }
 

@@ -27,6 +27,8 @@ named! {
     Scope {
         /// Run code.
         Run = "run",
+        /// Keep blueprints, and start and steer missions.
+        Missions = "missions",
         /// Administer its own tenant.
         Admin = "admin",
         /// Administer every tenant.

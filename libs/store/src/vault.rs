@@ -13,6 +13,10 @@ named! {
         Tool = "tool",
         /// A database that code may query.
         Connection = "connection",
+        /// A plan for missions.
+        Blueprint = "blueprint",
+        /// A git repository that holds libraries for checks.
+        LibrarySource = "library_source",
     }
 }
 

@@ -51,19 +51,29 @@ pub(super) fn needed_for(path: &str) -> Option<Scope> {
         ("SecretService", "ReencryptSecrets") => Scope::Operator,
         ("AuditService", "ListSigningKeys") => Scope::Run,
         ("AuditService", "ListAuditEntries" | "ExportAuditLog" | "VerifyAuditLog" | "SealAuditLog") => Scope::Admin,
+        ("BlueprintService", "GetBlueprint" | "ListBlueprints" | "ListLibrarySources") => Scope::Run,
+        ("BlueprintService", "PutBlueprint" | "DeleteBlueprint" | "PutLibrarySource" | "DeleteLibrarySource") => {
+            Scope::Missions
+        }
+        (
+            "MissionService",
+            "GetMission" | "ListMissions" | "RunCheck" | "ExitPhase" | "ListProvenanceRecords" | "ExportReceipt",
+        ) => Scope::Run,
+        ("MissionService", "StartMission" | "EnterPhase" | "EndMission") => Scope::Missions,
         _ => return None,
     })
 }
 
-/// A scope includes those that its holder could mint a token for anyway.
+/// Each scope includes those below it: operator, admin, missions, run.
 pub(super) fn includes(held: Scope, needed: Scope) -> bool {
-    held == needed || matches!((held, needed), (Scope::Operator, _) | (Scope::Admin, Scope::Run))
+    held == needed || matches!((held, needed), (Scope::Operator, _) | (Scope::Admin, Scope::Missions) | (_, Scope::Run))
 }
 
 /// How the API names a scope.
 pub(crate) fn public_scope(scope: Scope) -> v1::Scope {
     match scope {
         Scope::Run => v1::Scope::Run,
+        Scope::Missions => v1::Scope::Missions,
         Scope::Admin => v1::Scope::Admin,
         Scope::Operator => v1::Scope::Operator,
     }
@@ -74,6 +84,7 @@ pub(crate) fn stored_scope(scope: v1::Scope) -> Option<Scope> {
     match scope {
         v1::Scope::Unspecified => None,
         v1::Scope::Run => Some(Scope::Run),
+        v1::Scope::Missions => Some(Scope::Missions),
         v1::Scope::Admin => Some(Scope::Admin),
         v1::Scope::Operator => Some(Scope::Operator),
     }

@@ -58,6 +58,7 @@ pub(crate) fn summary(record: &Record, shown: v1::Execution) -> v1::Execution {
     let kind = match record.kind {
         Kind::Run => v1::Kind::Run,
         Kind::Cell => v1::Kind::Cell,
+        Kind::Check => v1::Kind::Check,
     };
     v1::Execution {
         id: record.id.to_string(),

@@ -40,6 +40,8 @@ fn words(kind: EntryKind) -> (&'static str, &'static str) {
         EntryKind::Secret => ("secret", "SECRET_NOT_FOUND"),
         EntryKind::Tool => ("tool", "TOOL_NOT_FOUND"),
         EntryKind::Connection => ("connection", "CONNECTION_NOT_FOUND"),
+        EntryKind::Blueprint => ("blueprint", "BLUEPRINT_NOT_FOUND"),
+        EntryKind::LibrarySource => ("library source", "LIBRARY_SOURCE_NOT_FOUND"),
     }
 }
 
