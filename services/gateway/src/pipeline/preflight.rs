@@ -102,7 +102,7 @@ impl Pipeline {
         let (code, libraries) =
             (if is_exempt { String::new() } else { request.code.clone() }, request.libraries.clone());
         let disabled_rules = caller.rules.disabled.clone();
-        let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules, is_cell }).await?;
+        let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules, is_cell, ..Default::default() }).await?;
         scan.judge_request &= !is_exempt;
 
         let violations = endings::storable(std::mem::take(&mut scan.violations));

@@ -141,6 +141,7 @@ impl Pipeline {
                 preloaded_names: scan.preloaded_names,
                 skip_guards,
                 disabled_rules: caller.rules.disabled.clone(),
+                ..Run::default()
             }),
         };
         let start = StartRequest {
