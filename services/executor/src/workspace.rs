@@ -131,7 +131,7 @@ impl Workspaces {
         self.home_of(tenant).join(kind).join(name)
     }
 
-    fn owner(&self) -> Owner {
+    pub fn owner(&self) -> Owner {
         Owner::of(self.host.identity)
     }
 

@@ -11,6 +11,8 @@ use crate::Error;
 pub(crate) enum RepoError {
     #[error("repo_id {0}")]
     InvalidId(String),
+    #[error("{0}")]
+    InvalidPin(String),
     #[error("this bot has no repository named {0:?}")]
     NotFound(String),
     #[error("this bot already has something named {0:?} under BOT_REPOS_PATH; delete it, or choose another repo_id")]
@@ -39,6 +41,7 @@ impl From<RepoError> for CloneFailure {
     fn from(error: RepoError) -> Self {
         let (code, reason) = match &error {
             RepoError::InvalidId(_) => (Code::InvalidArgument, "INVALID_REPO_ID"),
+            RepoError::InvalidPin(_) => (Code::InvalidArgument, "INVALID_PIN"),
             RepoError::NotFound(_) => (Code::NotFound, "REPOSITORY_NOT_FOUND"),
             RepoError::Exists(_) => (Code::AlreadyExists, "REPOSITORY_EXISTS"),
             RepoError::GitMissing(_) => (Code::FailedPrecondition, "GIT_MISSING"),

@@ -8,6 +8,8 @@ mod dirty;
 mod error;
 mod git;
 mod head;
+mod pins;
+mod reading;
 mod service;
 mod shelf;
 mod staging;
@@ -15,7 +17,7 @@ mod turns;
 
 use std::{fs, path::PathBuf, sync::Arc};
 
-use coilpen_proto::internal::git_service_server::GitServiceServer;
+use coilpen_proto::internal::{git_service_server::GitServiceServer, pin_service_server::PinServiceServer};
 use tonic::service::Routes;
 
 use self::{
@@ -47,7 +49,7 @@ impl Repos {
 }
 
 pub(crate) fn serve(routes: Routes, shared: &Arc<Shared>) -> Routes {
-    routes.add_service(GitServiceServer::new(service::Service(shared.clone())))
+    routes.add_service(GitServiceServer::new(service::Service(shared.clone()))).add_service(PinServiceServer::new(pins::Service(shared.clone())))
 }
 
 /// A new stage that holds these files, and a git that may write to it.

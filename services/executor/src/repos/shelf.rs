@@ -50,8 +50,12 @@ impl Shelf {
         Ok(Self { repos: git.repos()?, account, git })
     }
 
+    pub fn tree(&self, id: &str) -> Option<OwnedFd> {
+        folder(&self.repos, id)
+    }
+
     pub fn describe(&self, id: &str) -> Option<Repository> {
-        folder(&self.repos, id).map(|_| described(id, Head::read(&self.repos, id)))
+        self.tree(id).map(|_| described(id, Head::read(&self.repos, id)))
     }
 
     /// The first `limit` folders, in order, whose names are ids and come after this one.
