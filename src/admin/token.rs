@@ -32,6 +32,8 @@ impl TokenCommand {
 enum ScopeName {
     /// Run code, and read the tenant's executions
     Run,
+    /// Also change blueprints, and start, re-enter and end missions
+    Missions,
     /// Also manage the tenant's tokens, and lower its limits
     Admin,
     /// Also manage every tenant
@@ -66,6 +68,7 @@ impl Action for Create {
     async fn perform(self, client: &Client) -> anyhow::Result<CreateTokenResponse> {
         let scope = match self.scope {
             ScopeName::Run => Scope::Run,
+            ScopeName::Missions => Scope::Missions,
             ScopeName::Admin => Scope::Admin,
             ScopeName::Operator => Scope::Operator,
         };

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use sqlx::{AnyConnection, Connection};
 
 use crate::{
-    Attempt, Content, Decision, ExecutionId, Mission, Placement, Progress, Record, SessionId, Store, StoreError, TenantId,
-    error::without_nul, events, record::select_records,
+    Attempt, Content, Decision, ExecutionId, Mission, Placement, Progress, Record, SessionId, Store, StoreError,
+    TenantId, error::without_nul, events, record::select_records,
 };
 
 /// What came of making a record.

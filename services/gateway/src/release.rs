@@ -12,6 +12,7 @@ use coilpen_proto::{
     v1::{self, execution_event::Event as Public},
 };
 use coilpen_store::{BatchQuery, Content, Holding, Record, Store, StoreError, Stream};
+use sha2::{Digest, Sha256};
 
 use crate::{
     present::{self, Excerpts, Part, Paths, Shown},
@@ -100,6 +101,16 @@ impl Release {
             bytes.extend_from_slice(&chunk);
         }
         Ok(bytes)
+    }
+
+    /// The digest of a stream so far. It must reach no caller while the output is held.
+    pub(crate) async fn digest(&self, record: &Record, stream: Stream) -> Result<Sha256, StoreError> {
+        let (mut digest, mut chunks) = (Sha256::new(), self.chunks(record, stream, 0));
+        while let Some(chunk) = chunks.next().await? {
+            digest.update(&chunk);
+            tokio::task::yield_now().await;
+        }
+        Ok(digest)
     }
 
     /// The events that the execution lists, as they are stored.

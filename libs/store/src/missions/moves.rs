@@ -64,15 +64,17 @@ impl Store {
             Step::Enter(phase) => (entering(phase), Action::EnterPhase),
             Step::End => (over(MissionState::Ended), Action::EndMission),
         };
-        sqlx::query("UPDATE missions SET state = $1, phase = $2, entry = $3, entry_time = $4, end_time = $5 WHERE id = $6")
-            .bind(to.state.name())
-            .bind(to.phase)
-            .bind(to.entry)
-            .bind(to.entry_time)
-            .bind(to.end_time)
-            .bind(to.id.as_str())
-            .execute(&mut *transaction)
-            .await?;
+        sqlx::query(
+            "UPDATE missions SET state = $1, phase = $2, entry = $3, entry_time = $4, end_time = $5 WHERE id = $6",
+        )
+        .bind(to.state.name())
+        .bind(to.phase)
+        .bind(to.entry)
+        .bind(to.entry_time)
+        .bind(to.end_time)
+        .bind(to.id.as_str())
+        .execute(&mut *transaction)
+        .await?;
         by.log(&mut transaction, &to.tenant, action, to.id.as_str()).await?;
         transaction.commit().await?;
         Ok(Moved::To(Box::new(to)))

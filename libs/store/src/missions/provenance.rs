@@ -96,7 +96,8 @@ pub(super) async fn latest(
 ) -> Result<Vec<Attempt>, StoreError> {
     let mut attempts = Vec::new();
     for name in checks {
-        let query = select_attempts!("WHERE mission_id = $1 AND entry = $2 AND check_name = $3 ORDER BY attempt DESC LIMIT 1");
+        let query =
+            select_attempts!("WHERE mission_id = $1 AND entry = $2 AND check_name = $3 ORDER BY attempt DESC LIMIT 1");
         let query = sqlx::query(query).bind(mission.id.as_str()).bind(mission.entry).bind(name.as_str());
         attempts.extend(query.fetch_optional(&mut *connection).await?.as_ref().map(Attempt::from_row).transpose()?);
     }

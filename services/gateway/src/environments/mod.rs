@@ -8,6 +8,7 @@ mod change;
 mod collect;
 mod error;
 mod name;
+mod pins;
 mod read;
 mod remake;
 mod requirements;

@@ -59,7 +59,7 @@ impl Environments {
     }
 }
 
-fn explain(name: &str, error: CallError) -> EnvironmentError {
+pub(super) fn explain(name: &str, error: CallError) -> EnvironmentError {
     let cause = Status::from(error);
     let message = format!("the build of {name:?} is missing, and cannot be made from its lock: {}", cause.message());
     tracing::warn!("{message}");

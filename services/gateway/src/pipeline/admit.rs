@@ -10,7 +10,7 @@ use coilpen_store::Labels;
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::{cells::Cell, variables};
+use super::{cells::Cell, checks::Check, variables};
 use crate::{
     environments::EnvName,
     error::{CallError, Field},
@@ -39,6 +39,7 @@ pub(super) struct Admitted {
     pub(super) request_sha256: String,
     pub(super) code_sha256: String,
     pub(super) cell: Option<Cell>,
+    pub(super) check: Option<Box<Check>>,
 }
 
 impl Admitted {
@@ -78,6 +79,7 @@ fn check(mut request: v1::ExecuteRequest, allowance: &Allowance) -> Result<Admit
         request_sha256: hex::encode(Sha256::digest(request.encode_to_vec())),
         code_sha256: hex::encode(Sha256::digest(&request.code)),
         cell: None,
+        check: None,
         request,
     })
 }

@@ -10,7 +10,7 @@ use coilpen_proto::{
     internal::{self, Finished, event::Event},
     time,
 };
-use coilpen_store::{Append, Guard, Placement, Progress, Record, Status, StoreError, Stream};
+use coilpen_store::{Append, Guard, Kind, Placement, Progress, Record, Status, StoreError, Stream};
 use prost::Message;
 
 use super::{
@@ -161,9 +161,14 @@ impl Journal {
         };
         let batch = Batch { events, annex };
         let progress = progress_after(&self.record.progress, &batch, &paths);
+        let attempt = if self.record.kind == Kind::Check && batch.annex.is_some() {
+            self.persist(|| self.pipeline.completed_attempt(&self.record, &progress, &batch)).await
+        } else {
+            None
+        };
         let append = Append { events: batch.encode_to_vec().into(), progress, build_digest, decisions };
 
-        if !self.persist(|| self.pipeline.store.append(&self.record, &append)).await {
+        if !self.persist(|| self.pipeline.store.append_with(&self.record, &append, attempt.as_ref())).await {
             // The annex's blobs stay: the writer that came first may be this one, in an attempt that only seemed to
             // fail.
             self.reread().await;

@@ -145,6 +145,11 @@ impl Pipeline {
         self.ask_judge(JudgeRequest { code: imports.chain([code.to_owned()]).collect(), output: None }).await
     }
 
+    /// For one of a check's files, which is always shorter than what the judge reads.
+    pub(super) async fn judge_source(&self, source: &str) -> Ruling {
+        self.ask_judge(JudgeRequest { code: source.to_owned(), output: None }).await
+    }
+
     /// Judges what is stored of an execution together with `last`, the events that end it.
     pub(super) async fn judge_output(&self, record: &Record, last: &[internal::Event]) -> Result<Ruling, StoreError> {
         let mut dossier = Dossier::default();

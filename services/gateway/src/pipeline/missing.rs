@@ -38,7 +38,6 @@ pub(super) fn modules<'a>(scan: &'a ScanResponse, build: &Build) -> Vec<(&'a str
 
 /// `None` if nothing is missing.
 pub(super) fn ending(missing: &[(&str, i32)], environment: &str) -> Option<Finished> {
-    let (first, _) = missing.first()?;
     let advice = missing.iter().map(|&(module, line)| {
         let place = if line == 0 { "in `libraries`".to_owned() } else { format!("line {line}") };
         let remedy = match package_for(module) {
@@ -48,7 +47,21 @@ pub(super) fn ending(missing: &[(&str, i32)], environment: &str) -> Option<Finis
         };
         format!("The environment {environment:?} has no module {module} ({place}). {remedy}")
     });
-    let next_steps = advice.chain(["None of the code ran. Code cannot install packages itself.".to_owned()]).collect();
+    not_found(
+        missing,
+        advice.chain(["None of the code ran. Code cannot install packages itself.".to_owned()]).collect(),
+    )
+}
+
+/// The same for a check, whose packages no change to an environment can add to.
+pub(super) fn ending_of_check(missing: &[(&str, i32)]) -> Option<Finished> {
+    let advice = "A check imports only the packages that its mission pinned, and the libraries that it declares. \
+                  Mend the blueprint or the environment, and start a new mission.";
+    not_found(missing, vec![advice.to_owned()])
+}
+
+fn not_found(missing: &[(&str, i32)], next_steps: Vec<String>) -> Option<Finished> {
+    let (first, _) = missing.first()?;
     let failure = endings::failure(Stage::Preflight, Outcome::NotStarted, Cause::MissingPackage, next_steps);
     Some(endings::ending(Status::UserError, "ModuleNotFoundError", format!("No module named '{first}'"), failure))
 }

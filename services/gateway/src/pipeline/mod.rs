@@ -6,6 +6,7 @@
 mod admit;
 mod cancel;
 mod cells;
+mod checks;
 mod collect;
 mod dispatch;
 mod endings;
@@ -30,8 +31,8 @@ use coilpen_store::Store;
 use prost::Message;
 use tower::{ServiceBuilder, ServiceExt};
 
-pub(crate) use self::follow::EventStream;
 use self::{admit::Admitted, follow::Follower, registry::Registry, repeat::RepeatLayer};
+pub(crate) use self::{follow::EventStream, variables::depth as json_depth};
 use crate::{
     Config, Peers,
     auth::Caller,
@@ -74,7 +75,8 @@ impl Metered for Submission {
         let allowance = &self.caller.allowance;
         Demand {
             tenant: self.caller.tenant(),
-            bytes: self.admitted.request.encoded_len() as u64,
+            bytes: self.admitted.request.encoded_len() as u64
+                + self.admitted.check.as_ref().map_or(0, |it| it.most_bytes()),
             max_running: allowance.max_running,
             max_queued: allowance.max_queued,
             per_minute: allowance.executions_per_minute,
@@ -123,7 +125,9 @@ impl Pipeline {
     /// Finds the secrets, and the build of an environment other than `default`, which may have to be made again.
     async fn resolve(&self, Submission { caller, admitted }: &mut Submission) -> Result<(), CallError> {
         admitted.secrets = self.vault.secrets_for(caller.tenant(), &admitted.request.secrets).await?;
-        if !admitted.environment.is_default() {
+        if let Some(check) = &admitted.check {
+            admitted.named_build = Some(check.build(self).await?);
+        } else if !admitted.environment.is_default() {
             admitted.named_build = Some(self.environments.resolve(caller.tenant(), &admitted.environment).await?);
         }
         Ok(())
@@ -145,7 +149,14 @@ impl Pipeline {
 
     async fn scan_and_record(self: Arc<Self>, ticketed: Ticketed<Submission>) -> Result<Follower, CallError> {
         let Ticketed { request: Submission { caller, mut admitted }, ticket } = ticketed;
-        let scanned = self.preflight(&caller, &admitted).await?;
+        let scanned = match admitted.check.take() {
+            Some(mut check) => {
+                let scanned = Box::pin(self.review(&caller, &mut admitted, &mut check)).await?;
+                admitted.check = Some(check);
+                scanned
+            }
+            None => self.preflight(&caller, &admitted).await?,
+        };
         if let Some(cell) = admitted.cell.as_mut().filter(|_| scanned.refusal.is_none()) {
             cell.import(&self, &caller).await?;
         }

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tonic::Code;
 use tower::{ServiceBuilder, ServiceExt};
 
-use super::{Pipeline, Submission, admit, admit::Admitted, endings, missing};
+use super::{Pipeline, Submission, admit, admit::Admitted, endings, judging::Ruling, missing};
 use crate::{
     auth::Caller,
     backoff::Backoff,
@@ -30,24 +30,40 @@ pub(super) struct Scanned {
     pub(super) refusal: Option<(Finished, Vec<SafetyGuidance>)>,
 }
 
+impl Scanned {
+    /// Adds the judge's ruling on the code.
+    pub(super) fn take(&mut self, ruling: Ruling) {
+        self.decisions.push(ruling.decision(Guard::Judge));
+        self.refusal = ruling.refusal().map(|(finished, guidance)| (finished, vec![guidance]));
+    }
+}
+
 impl Pipeline {
     /// No code runs without a verdict.
     pub(super) async fn preflight(&self, caller: &Caller, admitted: &Admitted) -> Result<Scanned, CallError> {
         let mut scanned = self.scan(caller, admitted).await?;
         // Last, as it is by far the slowest, and costs money.
         if scanned.refusal.is_none() && scanned.scan.judge_request {
-            // A repeat has its answer stored. The refusal sends the call to it.
-            if let Some(id) = &admitted.request_id
-                && self.store.by_request_id(caller.tenant(), id).await?.is_some()
-            {
-                return Err(CallError::RequestIdReused);
-            }
+            self.refuse_a_repeat(caller, admitted).await?;
             let ruling = self.shutdown.grace_over.run_until_cancelled(self.judge_request(&admitted.request)).await;
-            let ruling = ruling.ok_or(CallError::Draining)?;
-            scanned.decisions.push(ruling.decision(Guard::Judge));
-            scanned.refusal = ruling.refusal().map(|(finished, guidance)| (finished, vec![guidance]));
+            scanned.take(ruling.ok_or(CallError::Draining)?);
         }
         Ok(scanned)
+    }
+
+    /// For use before costly work. A repeat has its answer stored, and the refusal sends the call to it.
+    pub(super) async fn refuse_a_repeat(&self, caller: &Caller, admitted: &Admitted) -> Result<(), CallError> {
+        match &admitted.request_id {
+            Some(id) if self.store.by_request_id(caller.tenant(), id).await?.is_some() => {
+                Err(CallError::RequestIdReused)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn target_of(&self, admitted: &Admitted) -> Result<Target, CallError> {
+        let target = self.readiness.target(self.config.peer_patience).await?;
+        Ok(Target { build: admitted.named_build.clone().unwrap_or(target.build), ..target })
     }
 
     /// What would become of some code, short of asking the judge. It runs nothing.
@@ -94,15 +110,16 @@ impl Pipeline {
         if skip_rules && !caller.rules.allow_unsafe_mode {
             return Err(CallError::NotGranted("safe_mode=false needs allow_unsafe_mode in the tenant's grant".into()));
         }
-        let mut target = self.readiness.target(self.config.peer_patience).await?;
-        target.build = admitted.named_build.clone().unwrap_or(target.build);
+        let target = self.target_of(admitted).await?;
         let is_cell = admitted.cell.is_some();
         let is_exempt = is_cell && !caller.rules.apply_to_sessions;
         // The answer on no code still says whether output is judged.
         let (code, libraries) =
             (if is_exempt { String::new() } else { request.code.clone() }, request.libraries.clone());
         let disabled_rules = caller.rules.disabled.clone();
-        let mut scan = self.ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules, is_cell, ..Default::default() }).await?;
+        let mut scan = self
+            .ask_policy(ScanRequest { code, libraries, skip_rules, disabled_rules, is_cell, is_check: false })
+            .await?;
         scan.judge_request &= !is_exempt;
 
         let violations = endings::storable(std::mem::take(&mut scan.violations));
@@ -120,7 +137,7 @@ impl Pipeline {
     }
 
     /// A scan has no effects, so it is retried freely.
-    async fn ask_policy(&self, request: ScanRequest) -> Result<ScanResponse, CallError> {
+    pub(super) async fn ask_policy(&self, request: ScanRequest) -> Result<ScanResponse, CallError> {
         let (began, mut backoff) = (Instant::now(), Backoff::brief());
         loop {
             let fault = match self.policy.scan(request.clone()).await {

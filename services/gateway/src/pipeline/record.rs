@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use coilpen_proto::internal::{self, Run, StartRequest, event::Event, start_request::Work};
-use coilpen_store::{ExecutionId, Kind, Placement, Progress, Record, Recorded};
+use coilpen_store::{Attempt, ExecutionId, Kind, Mission, Placement, Progress, Record, Recorded};
 use prost::Message;
 use tokio::sync::oneshot;
 
@@ -17,13 +17,14 @@ use super::{
     now,
     preflight::Scanned,
 };
-use crate::{auth::Caller, error::CallError, present::Paths, quota::Ticket, stored};
+use crate::{auth::Caller, error::CallError, missions, present::Paths, quota::Ticket, stored};
 
 /// An execution that is ready to be written.
 struct Draft {
     record: Record,
     code: Bytes,
     decisions: Vec<coilpen_store::Decision>,
+    check: Option<(Mission, Attempt)>,
     next: Next,
 }
 
@@ -73,7 +74,7 @@ impl Pipeline {
 
     async fn commit(
         self: &Arc<Self>,
-        Draft { record, code, decisions, next }: Draft,
+        Draft { record, code, decisions, check, next }: Draft,
     ) -> Result<(Follower, Option<(Collector, Box<StartRequest>)>), CallError> {
         // Claimed before the write, so that a sweep which sees the record leaves it alone.
         let claim = self.registry.claim(&record.id);
@@ -81,8 +82,10 @@ impl Pipeline {
             Next::Start(start, ticket) => (Some((start, ticket)), None),
             Next::Refuse(events) => (None, Some(events)),
         };
-        if let Recorded::Repeat(first) = self.store.record(&record, code.clone(), &decisions, refusal).await? {
-            return Ok((self.follow_first(*first, &record.request_sha256)?, None));
+        match self.store.record_with(&record, code.clone(), &decisions, refusal, check.as_ref()).await? {
+            Recorded::New => {}
+            Recorded::Repeat(first) => return Ok((self.follow_first(*first, &record.request_sha256)?, None)),
+            Recorded::MissionMoved => return Err(missions::moved()),
         }
         let follower = self.follow(record.clone());
         let own = |(claim, (start, ticket))| (Collector::new(self, claim, record, Some(Own { ticket, code })), start);
@@ -98,7 +101,11 @@ impl Pipeline {
             id: ExecutionId::generate(),
             tenant: caller.tenant().clone(),
             token: caller.token.id.clone(),
-            kind: if admitted.cell.is_some() { Kind::Cell } else { Kind::Run },
+            kind: match (&admitted.cell, &admitted.check) {
+                (Some(_), _) => Kind::Cell,
+                (_, Some(_)) => Kind::Check,
+                _ => Kind::Run,
+            },
             session: admitted.cell.as_ref().map(|cell| cell.session.row.id.clone()),
             labels: admitted.labels,
             request_id: admitted.request_id,
@@ -121,7 +128,8 @@ impl Pipeline {
                 annex: Some(stored::Annex { violations, advice, ..Default::default() }),
             };
             record.progress = journal::progress_after(&record.progress, &batch, &Paths::default());
-            return Draft { record, code, decisions, next: Next::Refuse(batch.encode_to_vec().into()) };
+            let check = admitted.check.map(|check| check.into_attempt(&record, Some(&batch)));
+            return Draft { record, code, decisions, check, next: Next::Refuse(batch.encode_to_vec().into()) };
         }
 
         record.placement = Some(if ticket.has_slot() {
@@ -141,7 +149,7 @@ impl Pipeline {
                 preloaded_names: scan.preloaded_names,
                 skip_guards,
                 disabled_rules: caller.rules.disabled.clone(),
-                ..Run::default()
+                check: admitted.check.as_ref().map(|check| check.order()),
             }),
         };
         let start = StartRequest {
@@ -159,6 +167,7 @@ impl Pipeline {
             // Each attempt takes the id from the record, and the boot too once the record names one.
             ..StartRequest::default()
         };
-        Draft { record, code, decisions, next: Next::Start(Box::new(start), ticket) }
+        let check = admitted.check.map(|check| check.into_attempt(&record, None));
+        Draft { record, code, decisions, check, next: Next::Start(Box::new(start), ticket) }
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn check(json: &str) -> Result<(), CallError> {
 }
 
 /// Takes valid JSON.
-fn depth(json: &str) -> usize {
+pub(crate) fn depth(json: &str) -> usize {
     let (mut level, mut deepest, mut in_string) = (0, 0, false);
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {

@@ -1,0 +1,127 @@
+//! The provenance record of an attempt. It is stored with the execution's record, and completed with its last event,
+//! by whichever gateway stores that.
+
+use coilpen_proto::{
+    internal::{Finished, event::Event},
+    time, v1,
+};
+use coilpen_store::{Attempt, AttemptResult, Progress, Record, StoreError, Stream};
+use prost::Message;
+use sha2::{Digest, Sha256};
+
+use super::Check;
+use crate::{
+    fields,
+    missions::Mission,
+    pipeline::Pipeline,
+    present,
+    stored::{self, Batch},
+};
+
+/// What the mission says of an attempt.
+pub(super) fn of(mission: &Mission, check_name: String, pinned: Option<&v1::RequiredCheck>) -> v1::ProvenanceRecord {
+    let (row, snapshot) = (&mission.row, &mission.snapshot);
+    let library = |v1::CheckLibrary { name, path, source, commit, sha256 }| v1::PinnedFile {
+        name,
+        path,
+        source,
+        commit,
+        sha256,
+        observed_sha256: String::new(),
+    };
+    v1::ProvenanceRecord {
+        tenant_id: row.tenant.to_string(),
+        mission_id: row.id.to_string(),
+        context: Some(fields::context(&row.labels)),
+        blueprint: snapshot.blueprint.name.clone(),
+        inputs_sha256: hex::encode(Sha256::digest(&snapshot.inputs_json)),
+        phase: mission.phase.name.clone(),
+        entry: row.entry,
+        phase_enter_time: Some(time::from_micros(row.entry_time)),
+        check_name,
+        script: pinned.map(|check| v1::PinnedFile {
+            path: check.script_path.clone(),
+            sha256: check.sha256.clone(),
+            ..Default::default()
+        }),
+        libraries: pinned.iter().flat_map(|check| check.libraries.clone()).map(library).collect(),
+        environment: snapshot.blueprint.environment.clone(),
+        expected_exit_code: pinned.map(|check| check.expected_exit_code),
+        ..Default::default()
+    }
+}
+
+/// Adds the outcome as callers may see it, so one that the judge withheld has no exit code. `output` has the digests
+/// of what is stored of each stream.
+fn conclude(evidence: &mut v1::ProvenanceRecord, progress: &Progress, last: &Batch, mut output: [Sha256; 2]) {
+    let stand_in = last.annex.as_ref().and_then(stored::Annex::stand_in);
+    let mut real: Option<&Finished> = None;
+    for event in last.events.iter().flat_map(|event| &event.event) {
+        match event {
+            Event::Output(it) => output[usize::from(present::stream_of(it) == Stream::Stderr)].update(&it.data),
+            Event::Finished(finished) => real = Some(finished),
+            _ => {}
+        }
+    }
+    if stand_in.is_none() {
+        // An executor gives a check an exit code only if its script came to an exit of its own.
+        evidence.exit_code = real.and_then(|finished| finished.exit_code);
+        [evidence.stdout_sha256, evidence.stderr_sha256] = output.map(|digest| hex::encode(digest.finalize()));
+    }
+    evidence.success = evidence.exit_code.is_some() && evidence.exit_code == evidence.expected_exit_code;
+
+    let brief: v1::Execution = stored::decode(progress.outcome.clone()).unwrap_or_default();
+    evidence.cause = brief.failure.map_or(0, |failure| failure.cause);
+    evidence.block_reason_code = brief.block_reason_code;
+    evidence.status = stored::public_status(progress.status).into();
+    evidence.isolation_tier.clone_from(&progress.isolation_tier);
+    evidence.end_time = progress.end_time.map(time::from_micros);
+}
+
+fn attempt(record: &Record, evidence: &v1::ProvenanceRecord) -> Attempt {
+    let result = match evidence.end_time {
+        None => AttemptResult::Pending,
+        Some(_) if evidence.success => AttemptResult::Passed,
+        Some(_) => AttemptResult::Failed,
+    };
+    let check_name = evidence.check_name.clone();
+    Attempt { execution: record.id.clone(), number: 0, check_name, result, evidence: evidence.encode_to_vec() }
+}
+
+impl Check {
+    /// What is stored with the record. `refusal` has the only event of an execution that will not start.
+    pub(in crate::pipeline) fn into_attempt(
+        self,
+        record: &Record,
+        refusal: Option<&Batch>,
+    ) -> (coilpen_store::Mission, Attempt) {
+        let mut evidence = v1::ProvenanceRecord {
+            execution_id: record.id.to_string(),
+            token_id: record.token.to_string(),
+            build_digest: record.build_digest.clone(),
+            status: v1::Status::Queued.into(),
+            create_time: Some(time::from_micros(record.create_time)),
+            ..self.evidence
+        };
+        if let Some(batch) = refusal {
+            conclude(&mut evidence, &record.progress, batch, Default::default());
+        }
+        (self.mission.row, attempt(record, &evidence))
+    }
+}
+
+impl Pipeline {
+    /// What is stored with `last`, the events that follow `record` and bring it to `progress`.
+    pub(in crate::pipeline) async fn completed_attempt(
+        &self,
+        record: &Record,
+        progress: &Progress,
+        last: &Batch,
+    ) -> Result<Option<Attempt>, StoreError> {
+        let Some(begun) = self.store.attempt(&record.tenant, &record.id).await? else { return Ok(None) };
+        let mut evidence = stored::decode(begun.evidence)?;
+        let stdout = self.release.digest(record, Stream::Stdout).await?;
+        conclude(&mut evidence, progress, last, [stdout, self.release.digest(record, Stream::Stderr).await?]);
+        Ok(Some(attempt(record, &evidence)))
+    }
+}
