@@ -132,6 +132,7 @@ pub fn gateway_config(
     Ok(coilpen_gateway::Config {
         admin_token_path: data.admin_token_file(settings)?,
         encryption_key_path: settings.encryption_key_file.clone(),
+        signing_key_path: settings.signing_key_file.clone(),
         max_in_flight: settings.max_in_flight.map_or_else(usual_max_running, usize::from),
         egress: network.config()?,
         tool_output_budget: settings.responses.budget()?,

@@ -125,6 +125,10 @@ pub struct Gateway {
     /// The keys that encrypt stored secrets, which the first secret writes [default: encryption.key beside the token]
     #[arg(long, value_name = "FILE")]
     pub encryption_key_file: Option<PathBuf>,
+    /// The keys that sign receipts and the audit log, which the first use writes [default: signing.key beside the
+    /// token]
+    #[arg(long, value_name = "FILE")]
+    pub signing_key_file: Option<PathBuf>,
     /// How many executions the executor is given at once; the rest wait in a queue that is fair between tenants
     /// [default: the executor's max_running under `serve`, or else 4 for each core]
     #[arg(long, value_name = "COUNT")]

@@ -13,6 +13,8 @@ pub struct Config {
     pub admin_token_path: PathBuf,
     /// The file with the keys that encrypt stored secrets, if it is not the one beside the token.
     pub encryption_key_path: Option<PathBuf>,
+    /// The file with the keys that sign receipts and the audit log, if it is not the one beside the token.
+    pub signing_key_path: Option<PathBuf>,
     /// Whether to start the zygotes of `default` before reporting SERVING. Otherwise the first run starts the one
     /// that it needs.
     pub prewarm: bool,
@@ -57,6 +59,7 @@ impl Default for Config {
         Self {
             admin_token_path: PathBuf::from("admin.token"),
             encryption_key_path: None,
+            signing_key_path: None,
             prewarm: true,
             max_in_flight: 64,
             max_queued_bytes: 256 << 20,
@@ -82,6 +85,11 @@ impl Config {
     /// The file with the keys that encrypt stored secrets.
     pub fn encryption_key_file(&self) -> PathBuf {
         self.encryption_key_path.clone().unwrap_or_else(|| self.admin_token_path.with_file_name("encryption.key"))
+    }
+
+    /// The file with the keys that sign receipts and the audit log.
+    pub fn signing_key_file(&self) -> PathBuf {
+        self.signing_key_path.clone().unwrap_or_else(|| self.admin_token_path.with_file_name("signing.key"))
     }
 }
 

@@ -39,7 +39,7 @@ mod sdk;
 mod secret_file;
 mod sessions;
 mod shutdown;
-mod signing;
+pub mod signing;
 mod stored;
 mod tenancy;
 mod tools;

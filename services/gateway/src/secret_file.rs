@@ -16,22 +16,29 @@ pub(crate) fn is_strong(secret: &[u8]) -> bool {
     secret.len() >= MIN_LENGTH && secret.iter().all(u8::is_ascii_graphic)
 }
 
+/// Makes a new secret's text, without the last line's end.
+pub(crate) type Maker = fn() -> String;
+
 /// `what` names the secret in the log.
 pub(crate) async fn read_or_create(path: &Path, what: &'static str) -> io::Result<Vec<u8>> {
+    read_or_make(path, what, new_secret).await
+}
+
+pub(crate) async fn read_or_make(path: &Path, what: &'static str, make: Maker) -> io::Result<Vec<u8>> {
     match tokio::fs::read(path).await {
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         other => return other,
     }
     let path = std::path::absolute(path)?;
-    tokio::task::spawn_blocking(move || create(&path, what)).await.map_err(io::Error::other)?
+    tokio::task::spawn_blocking(move || create(&path, what, make)).await.map_err(io::Error::other)?
 }
 
-fn create(path: &Path, what: &str) -> io::Result<Vec<u8>> {
+fn create(path: &Path, what: &str, make: Maker) -> io::Result<Vec<u8>> {
     let folder = path.parent().ok_or(ErrorKind::InvalidFilename)?;
     fs::create_dir_all(folder)?;
     // A temporary file has mode 0600 from its first moment.
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{}", new_secret())?;
+    writeln!(draft, "{}", make())?;
     draft.as_file().sync_all()?;
     match draft.persist_noclobber(path) {
         Ok(_) => tracing::info!(path = %path.display(), "wrote {what}"),
@@ -45,15 +52,19 @@ fn create(path: &Path, what: &str) -> io::Result<Vec<u8>> {
 /// Adds a new secret as the file's first line, and returns the whole. A reader, or a crash, finds the old file or the
 /// new one.
 pub(crate) async fn prepend(path: &Path, what: &'static str) -> io::Result<Vec<u8>> {
-    // A link stays a link, so that others who share its target get the new line too.
-    let path = tokio::fs::canonicalize(path).await?;
-    tokio::task::spawn_blocking(move || replace(&path, what)).await.map_err(io::Error::other)?
+    prepend_made(path, what, new_secret).await
 }
 
-fn replace(path: &Path, what: &str) -> io::Result<Vec<u8>> {
+pub(crate) async fn prepend_made(path: &Path, what: &'static str, make: Maker) -> io::Result<Vec<u8>> {
+    // A link stays a link, so that others who share its target get the new line too.
+    let path = tokio::fs::canonicalize(path).await?;
+    tokio::task::spawn_blocking(move || replace(&path, what, make)).await.map_err(io::Error::other)?
+}
+
+fn replace(path: &Path, what: &str, make: Maker) -> io::Result<Vec<u8>> {
     let folder = path.parent().ok_or(ErrorKind::InvalidFilename)?;
     let mut old = lock(path)?;
-    let mut contents = format!("{}\n", new_secret()).into_bytes();
+    let mut contents = format!("{}\n", make()).into_bytes();
     old.read_to_end(&mut contents)?;
 
     let (mut draft, like) = (tempfile::NamedTempFile::new_in(folder)?, old.metadata()?);
