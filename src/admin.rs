@@ -75,6 +75,11 @@ pub trait Action: Args {
 
     /// The answer for a person.
     fn show(answer: &Self::Answer) -> String;
+
+    /// Whether the answer is good news. Bad news is printed like any answer, and the command exits with 1.
+    fn is_success(_answer: &Self::Answer) -> bool {
+        true
+    }
 }
 
 #[derive(Args)]
@@ -110,12 +115,13 @@ pub fn main<A: Action>(mut call: Call<A>) -> ExitCode {
             None => perform_embedded(call.action, &call.client, call.services).await?,
         };
         if A::WRITES_OUTPUT {
-            return Ok(());
+            return Ok(true);
         }
         let text = if call.json { serde_json::to_string(&answer)? } else { A::show(&answer) };
-        writeln!(io::stdout(), "{text}").context("cannot write the output")
+        writeln!(io::stdout(), "{text}").context("cannot write the output")?;
+        Ok(A::is_success(&answer))
     });
-    outcome.map_or_else(|error| fail(&error, exit_code(&error)), |()| ExitCode::SUCCESS)
+    outcome.map_or_else(|error| fail(&error, exit_code(&error)), |is_success| ExitCode::from(u8::from(!is_success)))
 }
 
 async fn perform_with_services<A: Action>(

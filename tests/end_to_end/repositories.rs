@@ -1,6 +1,6 @@
 //! A bot's git repositories, and where they come from.
 
-mod host;
+pub mod host;
 mod importing;
 mod planted;
 

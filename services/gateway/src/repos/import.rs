@@ -41,7 +41,7 @@ impl Repositories {
         self.change(caller, clone(target, source, timeout)).await
     }
 
-    async fn password(&self, tenant: &TenantId, name: String) -> Result<Secret, CallError> {
+    pub(crate) async fn password(&self, tenant: &TenantId, name: String) -> Result<Secret, CallError> {
         let vault = &self.pipeline.vault;
         let entry = vault.get(tenant, EntryKind::Secret, &name).await?;
         let value = vault.reveal(tenant, EntryKind::Secret, &entry).await?.unwrap_or_default();

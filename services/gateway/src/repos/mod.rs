@@ -1,7 +1,7 @@
 //! A bot's git repositories. The gateway checks and records, and an executor does the work.
 
 mod import;
-mod source;
+pub(crate) mod source;
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// Longer than an executor gives git to compare a repository's files.
-const CALL_TIMEOUT: Duration = Duration::from_secs(180);
+pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(180);
 
 pub(crate) struct Repositories {
     pipeline: Arc<Pipeline>,
@@ -141,7 +141,7 @@ impl Target {
     }
 }
 
-fn owner(caller: &Caller, labels: &Labels) -> RepoOwner {
+pub(crate) fn owner(caller: &Caller, labels: &Labels) -> RepoOwner {
     RepoOwner {
         tenant_id: caller.tenant().to_string(),
         bot_id: labels.bot_id.clone(),
@@ -155,7 +155,7 @@ fn executor(pipeline: &Pipeline) -> GitServiceClient<Link> {
 }
 
 /// Passes on what the executor worded for the caller. Anything else is about the cluster.
-fn relay(fault: Fault) -> CallError {
+pub(crate) fn relay(fault: Fault) -> CallError {
     if let Fault::Answered(status) = &fault
         && status.code() != Code::Unauthenticated
         && let Some(reason) = reason_of(status)

@@ -14,7 +14,7 @@ pub(super) const LOGIN: Field = Field::Named("the login", "INVALID_LOGIN");
 const MAX_URL_BYTES: usize = 2048;
 
 /// All but the password and the tenant's rules.
-pub(super) fn of(request: &ImportRepositoryRequest) -> Result<GitSource, CallError> {
+pub(crate) fn of(request: &ImportRepositoryRequest) -> Result<GitSource, CallError> {
     let username = match (request.username.as_str(), request.secret.as_str()) {
         ("", _) => "git".to_owned(),
         (_, "") => return Err(LOGIN.invalid("has a username and no secret")),
