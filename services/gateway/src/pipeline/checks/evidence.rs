@@ -2,7 +2,7 @@
 //! by whichever gateway stores that.
 
 use coilpen_proto::{
-    internal::{Finished, event::Event},
+    internal::{self, Finished, event::Event},
     time, v1,
 };
 use coilpen_store::{Attempt, AttemptResult, Progress, Record, StoreError, Stream};
@@ -51,28 +51,41 @@ pub(super) fn of(mission: &Mission, check_name: String, pinned: Option<&v1::Requ
     }
 }
 
-/// Adds the outcome as callers may see it, so one that the judge withheld has no exit code. `output` has the digests
-/// of what is stored of each stream.
-fn conclude(evidence: &mut v1::ProvenanceRecord, progress: &Progress, last: &Batch, mut output: [Sha256; 2]) {
+/// What an execution's events before its last batch come to.
+#[derive(Default)]
+struct Earlier {
+    /// The digests of standard output and standard error.
+    output: [Sha256; 2],
+    notes: Vec<internal::Event>,
+}
+
+/// Adds the outcome as callers may see it, so one that the judge withheld has no exit code.
+fn conclude(evidence: &mut v1::ProvenanceRecord, progress: &Progress, last: &Batch, earlier: Earlier) {
+    let Earlier { mut output, notes } = earlier;
     let stand_in = last.annex.as_ref().and_then(stored::Annex::stand_in);
-    let mut real: Option<&Finished> = None;
-    for event in last.events.iter().flat_map(|event| &event.event) {
+    let (mut real, mut refused_by): (Option<&Finished>, _) = (None, None);
+    for event in notes.iter().chain(&last.events).flat_map(|event| &event.event) {
         match event {
             Event::Output(it) => output[usize::from(present::stream_of(it) == Stream::Stderr)].update(&it.data),
+            Event::Destination(it) if !it.blocked_rule.is_empty() => refused_by = refused_by.or(Some(&it.blocked_rule)),
             Event::Finished(finished) => real = Some(finished),
             _ => {}
         }
     }
     if stand_in.is_none() {
-        // An executor gives a check an exit code only if its script came to an exit of its own.
-        evidence.exit_code = real.and_then(|finished| finished.exit_code);
+        // An executor gives a check an exit code only if its script came to an exit of its own. But the proxy's
+        // refusal reaches the script as an ordinary exception.
+        evidence.exit_code = real.and_then(|finished| finished.exit_code).filter(|_| refused_by.is_none());
         [evidence.stdout_sha256, evidence.stderr_sha256] = output.map(|digest| hex::encode(digest.finalize()));
     }
     evidence.success = evidence.exit_code.is_some() && evidence.exit_code == evidence.expected_exit_code;
 
     let brief: v1::Execution = stored::decode(progress.outcome.clone()).unwrap_or_default();
     evidence.cause = brief.failure.map_or(0, |failure| failure.cause);
-    evidence.block_reason_code = brief.block_reason_code;
+    evidence.block_reason_code = match refused_by {
+        Some(rule) if brief.block_reason_code.is_empty() && stand_in.is_none() => rule.clone(),
+        _ => brief.block_reason_code,
+    };
     evidence.status = stored::public_status(progress.status).into();
     evidence.isolation_tier.clone_from(&progress.isolation_tier);
     evidence.end_time = progress.end_time.map(time::from_micros);
@@ -104,7 +117,7 @@ impl Check {
             ..self.evidence
         };
         if let Some(batch) = refusal {
-            conclude(&mut evidence, &record.progress, batch, Default::default());
+            conclude(&mut evidence, &record.progress, batch, Earlier::default());
         }
         (self.mission.row, attempt(record, &evidence))
     }
@@ -121,7 +134,8 @@ impl Pipeline {
         let Some(begun) = self.store.attempt(&record.tenant, &record.id).await? else { return Ok(None) };
         let mut evidence = stored::decode(begun.evidence)?;
         let stdout = self.release.digest(record, Stream::Stdout).await?;
-        conclude(&mut evidence, progress, last, [stdout, self.release.digest(record, Stream::Stderr).await?]);
+        let output = [stdout, self.release.digest(record, Stream::Stderr).await?];
+        conclude(&mut evidence, progress, last, Earlier { output, notes: self.release.notes(record).await? });
         Ok(Some(attempt(record, &evidence)))
     }
 }
