@@ -10,7 +10,9 @@ pub const CACHES: &str = "/coilpen/caches";
 pub const GIT: &str = "/coilpen/git";
 /// The thread's half of the workspace.
 pub const SCRATCH: &str = "/coilpen/scratch";
-/// Where a session has that half, as its home.
+/// A mission's repository, read-only, for a pinned check.
+pub const MISSION: &str = "/coilpen/mission";
+/// Where a session has the thread's half, as its home.
 pub const SESSION_HOME: &str = "/home/user";
 /// The packages that sessions have beneath their environment, read-only.
 pub const LAYER: &str = "/coilpen/layer";

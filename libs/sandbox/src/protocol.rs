@@ -50,6 +50,8 @@ pub struct Workspace {
     pub home: Option<PathBuf>,
     /// What it may do in them.
     pub access: WorkspaceAccess,
+    /// A repository that it may only read: a folder that no code can replace, and a path beneath it that code can.
+    pub mission: Option<(PathBuf, PathBuf)>,
 }
 
 /// What a sandbox may do in its workspace.
@@ -62,7 +64,7 @@ pub enum WorkspaceAccess {
 }
 
 impl Workspace {
-    /// Every folder of it.
+    /// Every folder that it may change.
     pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.git, &self.scratch].into_iter().chain(&self.home)
     }

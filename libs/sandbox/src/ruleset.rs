@@ -43,6 +43,8 @@ pub(crate) fn switched_off() -> bool {
 pub(crate) enum Grant {
     /// Read, list and execute.
     Read,
+    /// Read and list.
+    Inspect,
     /// Read and write a device.
     Device,
     /// Read, and make, change and remove files, folders, links and pipes. Never execute.
@@ -66,6 +68,7 @@ impl Grant {
     fn rights(self) -> BitFlags<AccessFs> {
         match self {
             Self::Read => make_bitflags!(AccessFs::{ReadFile | ReadDir | Execute}),
+            Self::Inspect => make_bitflags!(AccessFs::{ReadFile | ReadDir}),
             Self::Device => make_bitflags!(AccessFs::{ReadFile | WriteFile}),
             Self::Build => Self::Read.rights() | Self::Write.rights(),
             Self::Tidy => make_bitflags!(AccessFs::{ReadFile | ReadDir | RemoveFile | RemoveDir}),

@@ -10,6 +10,7 @@ use crate::interpreter::Interpreter;
 pub(crate) const GIT: &str = "BOT_GIT_PATH";
 pub(crate) const REPOS: &str = "BOT_REPOS_PATH";
 pub(crate) const SCRATCH: &str = "BOT_SCRATCH_PATH";
+pub(crate) const MISSION: &str = "GENESIS_MISSION_REPO_PATH";
 pub(crate) const HOME: &str = "~";
 const PYTHON: &str = "PYTHON_ROOT";
 
@@ -42,6 +43,8 @@ pub(crate) fn of(host: &Host, paths: &Paths, workspace: &Workspace, environment:
         alias(&paths.build, format!("{PYTHON}/envs/{environment}")),
         alias(&paths.runtime, format!("{PYTHON}/runtime")),
     ];
+    let mission = workspace.mission.iter().map(|(top, path)| host.inside(&top.join(path), layout::MISSION));
+    aliases.extend(mission.map(|path| alias(path, MISSION)));
     aliases.extend(paths.layer.iter().map(|layer| alias(layer, format!("{PYTHON}/layer"))));
     aliases.extend(of_interpreter(&paths.interpreter));
     aliases

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use coilpen_proto::{
-    internal::{CellOrder, NetworkRules, PathAlias, Run, Secret, StartRequest, start_request::Work},
+    internal::{CellOrder, Check, NetworkRules, PathAlias, Run, Secret, StartRequest, start_request::Work},
     status::with_reason,
     time,
     v1::{Context, InputFile},
@@ -136,6 +136,22 @@ struct PythonJob<'a> {
     result_bytes: u64,
     skip_guards: bool,
     disabled_rules: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<PythonCheck<'a>>,
+}
+
+/// The fields of `pinned.Check`.
+#[derive(Serialize)]
+struct PythonCheck<'a> {
+    libraries: BTreeMap<&'a str, &'a str>,
+    context_json: &'a str,
+}
+
+impl<'a> From<&'a Check> for PythonCheck<'a> {
+    fn from(check: &'a Check) -> Self {
+        let libraries = check.libraries.iter().map(|library| (library.name.as_str(), library.source.as_str()));
+        Self { libraries: libraries.collect(), context_json: &check.context_json }
+    }
 }
 
 impl Job {
@@ -143,11 +159,12 @@ impl Job {
     /// set last.
     pub fn order(&self, paths: &[PathAlias], variables: &[(&str, String)]) -> Result<Vec<u8>> {
         let aliases: Vec<_> = paths.iter().map(|alias| (alias.path.as_str(), alias.shorthand.as_str())).collect();
-        let is_root = |name: &&str| [aliases::GIT, aliases::REPOS, aliases::SCRATCH].contains(name);
+        let is_root = |name: &&str| [aliases::GIT, aliases::REPOS, aliases::SCRATCH, aliases::MISSION].contains(name);
         let mut environment: BTreeMap<_, _> =
             aliases.iter().map(|&(path, name)| (name, path)).filter(|(name, _)| is_root(name)).collect();
         let folder = environment.get(aliases::SCRATCH).copied().unwrap_or("/");
         environment.insert("TMPDIR", folder);
+        environment.extend(self.run.check.iter().map(|check| ("GENESIS_CHECK_NAME", check.name.as_str())));
         let network = [proxy::variables(), sdk::variables(self)].concat();
         environment.extend(network.iter().chain(variables).map(|(name, value)| (*name, value.as_str())));
 
@@ -162,6 +179,7 @@ impl Job {
             result_bytes: self.allowance.result_bytes,
             skip_guards: self.run.skip_guards,
             disabled_rules: &self.run.disabled_rules,
+            check: self.run.check.as_ref().map(Into::into),
         });
         // A session gets its secrets with each cell.
         if job.is_some() {

@@ -38,6 +38,8 @@ pub(crate) struct Summary {
     /// Whether the first of `violations` is what ended the run.
     #[serde(default)]
     pub died_of_guard: bool,
+    /// Why the way that a check ended says nothing of what it checks.
+    pub inconclusive: Option<String>,
 }
 
 /// A call that a runtime guard refused.

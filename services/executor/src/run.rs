@@ -6,7 +6,7 @@ use coilpen_proto::{
     internal::{Finished, PathAlias, Started, event::Event as Kind},
     time,
 };
-use coilpen_sandbox::{Limits, Sandbox, Shortfall, Streams, Tenure, Workspace, WorkspaceAccess};
+use coilpen_sandbox::{Exit, Limits, Sandbox, Shortfall, Streams, Tenure, Workspace, WorkspaceAccess};
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep, timeout},
@@ -100,7 +100,10 @@ pub(crate) async fn run(shared: Arc<Shared>, job: Job, execution: Execution) {
     let prepare = {
         let (shared, job) = (shared.clone(), job.clone());
         move || {
-            let prepared = shared.workspaces.prepare(&job.tenant, &job.context)?;
+            let prepared = match &job.run.check {
+                Some(check) => shared.workspaces.prepare_check(&job.tenant, check)?,
+                None => shared.workspaces.prepare(&job.tenant, &job.context)?,
+            };
             let meter = shared.disk.meter(&job, &prepared);
             let full = meter.full();
             Ok((files::stage(&shared, &job, &prepared, full), prepared, full, Arc::new(meter)))
@@ -142,7 +145,7 @@ impl Run<'_> {
         };
         self.execution.events.push(Kind::Started(started));
 
-        let (end, mut observed, sandbox) = self.follow(running).await;
+        let (end, exit, mut observed, sandbox) = self.follow(running).await;
         self.meter.forget_passing();
         // A run that could only delete should hear whether it has deleted enough.
         let (lasting, quick) =
@@ -150,7 +153,10 @@ impl Run<'_> {
         if lasting && quick {
             observed.full_after = self.settle().await;
         }
-        let mut finished = outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var);
+        let mut finished = match self.job.run.check {
+            Some(_) => outcome::of_check(end, exit, &observed, &self.job.allowance),
+            None => outcome::of(end, &observed, &self.job.allowance, &self.job.run.return_var),
+        };
         self.snapshot.report_in(&mut finished).await;
         self.notes.push(Kind::Finished(Box::new(finished)));
 
@@ -217,8 +223,8 @@ impl Run<'_> {
         Ok(Running { sandbox, streams, connections, shortfalls, aliases, since })
     }
 
-    /// Relays output until the run ends, and kills the sandbox.
-    async fn follow(&self, running: Running) -> (End, Observed, Sandbox) {
+    /// Relays output until the run ends, and kills the sandbox. A check is followed until its reaper gives its exit.
+    async fn follow(&self, running: Running) -> (End, Option<Exit>, Observed, Sandbox) {
         let Running {
             mut sandbox,
             streams: Streams { channel, stdout, stderr },
@@ -227,12 +233,17 @@ impl Run<'_> {
             aliases,
             since,
         } = running;
-        let allowance = self.job.allowance;
+        let (allowance, is_check) = (self.job.allowance, self.job.run.check.is_some());
         let pipes = [stdout, stderr];
         let mut pump = Pump::new(&pipes, allowance.spill_bytes, &aliases, &self.notes);
         let own_end = async {
             match report::read(channel, allowance.result_bytes).await {
-                Ok(report) => End::Reported(report),
+                Ok(report) => {
+                    if is_check {
+                        sandbox.dead().await;
+                    }
+                    End::Reported(report)
+                }
                 Err(Unreadable::Garbled(why)) => End::Garbled(why),
                 // The code may only have closed the channel, and be running still.
                 Err(Unreadable::Missing) => {
@@ -253,13 +264,13 @@ impl Run<'_> {
         let wall = since.elapsed();
 
         // Reading the figures from the live process spares the caller the wait for its teardown.
-        let mut usage = sandbox.usage();
+        let (mut usage, mut exit) = (sandbox.usage(), None);
         sandbox.kill();
-        if usage.is_none() || matches!(end, End::Died(_)) {
+        if usage.is_none() || is_check || matches!(end, End::Died(_)) {
             let ending = sandbox.ended().await;
-            usage = ending.map(|ending| ending.usage);
-            if let End::Died(exit) = &mut end {
-                *exit = ending.map(|ending| ending.exit);
+            (usage, exit) = ending.map(|ending| (ending.usage, ending.exit)).unzip();
+            if let End::Died(how) = &mut end {
+                *how = exit;
             }
         }
         let observed = Observed {
@@ -273,6 +284,6 @@ impl Run<'_> {
             full_after: self.full,
             renames_refused: self.shared.host.landlock_abi == 1,
         };
-        (end, observed, sandbox)
+        (end, exit, observed, sandbox)
     }
 }

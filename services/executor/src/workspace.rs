@@ -13,6 +13,7 @@
 
 mod folder;
 mod lease;
+mod mission;
 mod owner;
 mod repository;
 
@@ -65,6 +66,8 @@ pub(crate) struct Prepared {
     pub tenants_home: PathBuf,
     /// Holds whatever goes when the run ends.
     pub throwaway: Option<PathBuf>,
+    /// The bot's folder that has a check's repository, held so that no sweeper takes it.
+    missions_bot: Option<Folder>,
 }
 
 impl Workspaces {
@@ -96,9 +99,17 @@ impl Workspaces {
                 _ => None,
             },
             access: WorkspaceAccess::Write,
+            mission: None,
         };
         let throwaway = (thread_id.is_empty() || workspace.home.is_some()).then_some(own);
-        Ok(Prepared { workspace, git: Arc::new(git), scratch: Arc::new(scratch), tenants_home, throwaway })
+        Ok(Prepared {
+            workspace,
+            git: Arc::new(git),
+            scratch: Arc::new(scratch),
+            tenants_home,
+            throwaway,
+            missions_bot: None,
+        })
     }
 
     /// Opens one half of a lasting workspace, and makes it if it is missing. It blocks.
@@ -169,9 +180,9 @@ impl Prepared {
 
     /// Gives up its leases, and removes what is not to last. Its sandbox must be dead.
     pub async fn release(self) {
-        let Self { git, scratch, throwaway, .. } = self;
+        let Self { git, scratch, throwaway, missions_bot, .. } = self;
         let release = move || {
-            drop((git, scratch));
+            drop((git, scratch, missions_bot));
             throwaway.map_or(Ok(()), |folder| remove_tree(&folder).on("remove", &folder))
         };
         if let Err(error) = crate::error::blocking(release).await {

@@ -13,7 +13,12 @@ use crate::{
     violation,
 };
 
-static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| Vocabulary::new(rules::names().chain(needs::names())));
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(vocabulary);
+static CHECKS_VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| vocabulary().for_checks());
+
+fn vocabulary() -> Vocabulary {
+    Vocabulary::new(rules::names().chain(needs::names()))
+}
 
 /// Scans code, which will run after its `libraries` are imported. The time taken is in proportion to their size.
 pub fn scan(request: &ScanRequest) -> ScanResponse {
@@ -22,7 +27,8 @@ pub fn scan(request: &ScanRequest) -> ScanResponse {
     let mut response = ScanResponse::default();
 
     let mut inspect = |tree: &[Stmt]| {
-        let resolver = Resolver::of(tree, &request.libraries, &VOCABULARY);
+        let vocabulary = if request.is_check { &CHECKS_VOCABULARY } else { &VOCABULARY };
+        let resolver = Resolver::of(tree, &request.libraries, vocabulary);
         violations.extend(syntax_error::check(&resolver));
         if !request.skip_rules {
             violations.extend(rules::check(&resolver, &request.disabled_rules));

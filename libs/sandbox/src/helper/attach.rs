@@ -2,13 +2,15 @@
 
 use std::os::fd::OwnedFd;
 
+use rustix::fs::{Mode, OFlags, ResolveFlags, open, openat2};
+
 use super::{
     mounts::{self, Detached},
     namespaces,
 };
 use crate::{
     Jail, Workspace,
-    error::Result,
+    error::{Result, Step},
     layout,
     ruleset::{Grant, Rules},
 };
@@ -22,7 +24,10 @@ pub(super) fn by_mounting(
 ) -> Result<Vec<OwnedFd>> {
     let git = Detached::bind(&workspace.git, mounts::WRITABLE)?;
     let scratch = Detached::bind(&workspace.scratch, mounts::WRITABLE)?;
+    let inert = mounts::READ_ONLY | mounts::WRITABLE;
+    let mission = open_mission(workspace)?.map(|folder| Detached::bind_open(&folder, inert)).transpose()?;
     namespaces::enter_mounts(sandbox_mounts)?;
+    mission.iter().try_for_each(|mission| mission.attach(layout::MISSION))?;
     git.attach(layout::GIT)?;
     scratch.attach(scratch_at)?;
     if landlock_abi == 0 {
@@ -54,5 +59,17 @@ pub(super) fn by_ruleset(
     for folder in workspace.folders() {
         rules.allow(folder, workspace.access.into())?;
     }
+    if let Some(mission) = open_mission(workspace)? {
+        rules.allow_open(mission, Grant::Inspect)?;
+    }
     Ok(vec![rules.finish()?])
+}
+
+/// Other sandboxes may be putting a link in the repository's place at this moment, so none is followed.
+fn open_mission(workspace: &Workspace) -> Result<Option<OwnedFd>> {
+    let Some((top, path)) = &workspace.mission else { return Ok(None) };
+    let (how, within) =
+        (OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS);
+    let opened = open(top, how, Mode::empty()).and_then(|top| openat2(top, path, how, Mode::empty(), within));
+    opened.step("open the mission's repository").map(Some)
 }

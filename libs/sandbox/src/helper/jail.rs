@@ -34,8 +34,16 @@ const LINKS: [(&str, &str); 4] = [
     ("/dev/stderr", "/proc/self/fd/2"),
 ];
 /// `/tmp` is there so that writing to it fails as read-only, which explains more than "no such folder".
-const FOLDERS: [&str; 7] =
-    [layout::GIT, layout::SCRATCH, layout::SESSION_HOME, layout::HOME, layout::SHARED_MEMORY, "/proc", "/tmp"];
+const FOLDERS: [&str; 8] = [
+    layout::GIT,
+    layout::SCRATCH,
+    layout::MISSION,
+    layout::SESSION_HOME,
+    layout::HOME,
+    layout::SHARED_MEMORY,
+    "/proc",
+    "/tmp",
+];
 
 /// One thing to put in the new root, taken hold of while the host's files are still in sight.
 enum Entry {

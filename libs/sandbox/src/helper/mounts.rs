@@ -25,15 +25,24 @@ pub(super) const WRITABLE: MountAttrFlags = INERT.union(MountAttrFlags::MOUNT_AT
 /// A device can be written to on a read-only mount. Its mode and times cannot.
 pub(super) const DEVICE: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_RDONLY);
 
+const CLONE_TREE: OpenTreeFlags =
+    OpenTreeFlags::OPEN_TREE_CLONE.union(OpenTreeFlags::OPEN_TREE_CLOEXEC).union(OpenTreeFlags::AT_RECURSIVE);
+
 /// A mount that is not attached anywhere yet.
 pub(super) struct Detached(pub OwnedFd);
 
 impl Detached {
     /// A view of `path` and all that is mounted beneath it.
     pub fn bind(path: &Path, flags: MountAttrFlags) -> Result<Self> {
-        let how = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
-        let mount = Self(open_tree(CWD, path, how).step_on("bind", path)?);
+        let mount = Self(open_tree(CWD, path, CLONE_TREE).step_on("bind", path)?);
         mount.restrict(flags).step_on("restrict the mount of", path)?;
+        Ok(mount)
+    }
+
+    /// The same for a folder that is open.
+    pub fn bind_open(folder: &OwnedFd, flags: MountAttrFlags) -> Result<Self> {
+        let mount = Self(open_tree(folder, "", CLONE_TREE | OpenTreeFlags::AT_EMPTY_PATH).step("bind a folder")?);
+        mount.restrict(flags).step("restrict the mount of a folder")?;
         Ok(mount)
     }
 

@@ -7,11 +7,11 @@ from types import FrameType
 from typing import NamedTuple
 
 from .pristine import BUILTINS
-from .source import FILENAME
+from .source import FILENAME, LIBRARY_PREFIX
 
 __builtins__ = BUILTINS
 
-_GUARDS = frozenset(f"{__package__}.{name}" for name in ("callers", "checks", "guards", "interception"))
+_GUARDS = frozenset(f"{__package__}.{name}" for name in ("callers", "checks", "guards", "interception", "unpinned"))
 
 # Standard modules that touch only the paths that they are given, so that the question passes to their own caller.
 _GO_BETWEENS = frozenset(
@@ -36,8 +36,8 @@ class Caller(NamedTuple):
     function: str
 
     def is_the_code(self) -> bool:
-        """Whether the submitted code made the call itself."""
-        return self.frame is not None and self.frame.f_code.co_filename == FILENAME
+        """Whether the submitted code made the call itself. A check's pinned libraries are part of it."""
+        return self.frame is not None and self.frame.f_code.co_filename.startswith((FILENAME, LIBRARY_PREFIX))
 
     def acts_for_the_code(self) -> bool:
         """Whether the submitted code chose the path."""
@@ -52,6 +52,19 @@ class Caller(NamedTuple):
     def loads_for_the_code(self) -> bool:
         """Whether it was the submitted code that asked for the module."""
         return self._beyond(_LOADERS).is_the_code()
+
+    def only_compiles(self) -> bool:
+        """Whether a loader is reading for `py_compile`, which runs nothing."""
+        return self._beyond(_LOADERS).package == "py_compile"
+
+    def is_being_imported(self) -> bool:
+        """Whether the call is part of importing an installed module, and not something that the code asked for."""
+        caller = self
+        while caller.frame is not None and not caller.is_the_code():
+            if caller.package in IMPORTERS and caller.function == "exec_module":
+                return True
+            caller = _at(caller.frame.f_back)
+        return False
 
     def fetches_a_traceback_line(self) -> bool:
         """Whether `linecache` is at work for a library. It does without a file that it cannot read."""

@@ -46,6 +46,18 @@ def diagnose(error: BaseException) -> dict[str, object]:
     return found
 
 
+def limit_behind(error: BaseException | None) -> object:
+    """Return the limit that caused the exception, or any other that was being handled when it was raised."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        limit = diagnose(error).get("limit")
+        if limit:
+            return limit
+        error = error.__context__
+    return None
+
+
 def chain_of(error: BaseException) -> Iterator[BaseException]:
     """Yield the exception, and then those that it was raised to pass on."""
     pending = [error]

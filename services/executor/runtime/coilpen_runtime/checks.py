@@ -15,7 +15,7 @@ from . import protected_files, refusals
 from .callers import IMPORTERS, Caller, caller
 from .channel import SANDBOX_DESCRIPTOR
 from .guards import Guards
-from .places import HOME, OUTSIDE, READ_ONLY, WORKSPACE, Place, absolute, is_plainly_read_only
+from .places import HOME, MISSION, OUTSIDE, READ_ONLY, WORKSPACE, Place, absolute, is_plainly_read_only
 from .pristine import BUILTINS
 from .refusals import Refusal
 
@@ -108,7 +108,12 @@ def _open(guards: Guards, who: Caller, path: str | None, *, reads: bool, writes:
     place = guards.roots.locate(path) if path else None
     if not path or place is None:
         return
-    if place.zone not in (WORKSPACE, HOME):
+    if place.zone == MISSION:
+        # What is read in order to be run is for `unpinned` to refuse.
+        if writes:
+            guards.refuse(refusals.MISSION_WRITE, path)
+        _read(guards, who, path, place)
+    elif place.zone not in (WORKSPACE, HOME):
         if _is_barred(place, writes=writes) and who.acts_for_the_code():
             guards.refuse(refusals.OUTSIDE, path)
     elif who.loads_code():
@@ -124,6 +129,8 @@ def _open(guards: Guards, who: Caller, path: str | None, *, reads: bool, writes:
 
 def _read(guards: Guards, who: Caller, path: str, place: Place) -> None:
     for refusal in _protections(path, place):
+        if refusal is refusals.SOURCE and place.zone == MISSION:
+            continue
         is_the_librarys = place.zone == HOME or (refusal is refusals.SOURCE and place.real in guards.generated)
         if (is_the_librarys and not who.acts_for_the_code()) or (who.package, who.function) in _ARCHIVERS:
             continue
@@ -153,6 +160,8 @@ def _keep_inside(guards: Guards, path: str | None, *, writes: bool, follow: bool
     place = guards.roots.locate(path, follow=follow) if path else None
     if place is not None and _is_barred(place, writes=writes):
         guards.refuse(refusals.OUTSIDE, path)
+    elif place is not None and writes and place.zone == MISSION:
+        guards.refuse(refusals.MISSION_WRITE, path)
 
 
 def _is_barred(place: Place, *, writes: bool) -> bool:

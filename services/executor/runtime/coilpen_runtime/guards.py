@@ -36,8 +36,8 @@ class Guards:
 
     __slots__ = ("_disabled", "_fatal", "_violations", "generated", "roots")
 
-    def __init__(self, disabled_rules: Collection[str]) -> None:
-        self.roots = places.Roots()
+    def __init__(self, disabled_rules: Collection[str], mission: str = "") -> None:
+        self.roots = places.Roots(mission)
         self.generated: set[str] = set()
         """The source files that libraries have written for their own use."""
         self._disabled = disabled_rules

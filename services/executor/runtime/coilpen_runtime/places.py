@@ -11,7 +11,7 @@ from .pristine import BUILTINS
 
 __builtins__ = BUILTINS
 
-WORKSPACE, HOME, DEVICE, READ_ONLY, OUTSIDE = range(5)
+WORKSPACE, HOME, MISSION, DEVICE, READ_ONLY, OUTSIDE = range(6)
 
 _STREAMS = ("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2")
 _DEVICES = frozenset({"/dev/null", "/dev/random", "/dev/urandom", *_STREAMS})
@@ -28,7 +28,7 @@ class Place(NamedTuple):
     real: str
     """The path with its links followed."""
     inner: str
-    """The part of `real` below its root, in the workspace and the home folder."""
+    """The part of `real` below its root, in the workspace, the home folder and a mission's repository."""
 
 
 def allow_reading(libraries: Iterable[str]) -> None:
@@ -41,6 +41,11 @@ def allow_reading(libraries: Iterable[str]) -> None:
 def is_plainly_read_only(path: object) -> bool:
     """A test that needs no system call, since every import comes this way. False proves nothing."""
     return type(path) is str and path.startswith(_read_only) and "/.." not in path
+
+
+def is_installed(path: str) -> bool:
+    """Whether the path names the standard library's file or a package's, and not a link of the code's to one."""
+    return is_plainly_read_only(path) or all(is_plainly_read_only(f"{form(path)}/") for form in (abspath, realpath))
 
 
 def absolute(path: Any, dir_fd: Any = None) -> str | None:
@@ -61,9 +66,9 @@ class Roots:
 
     __slots__ = ("_given", "_real")
 
-    def __init__(self) -> None:
+    def __init__(self, mission: str = "") -> None:
         # Read now, since the code may change its environment. Most runs open nothing, so the rest is left for later.
-        self._given = environ.get("BOT_SCRATCH_PATH"), environ.get("BOT_GIT_PATH"), environ.get("HOME")
+        self._given = environ.get("BOT_SCRATCH_PATH"), environ.get("BOT_GIT_PATH"), environ.get("HOME"), mission
         self._real: list[tuple[int, str]] = []
 
     def locate(self, path: str, *, follow: bool = True) -> Place | None:
@@ -76,7 +81,7 @@ class Roots:
         except (OSError, ValueError):
             return None
         if not self._real:
-            zones = zip((WORKSPACE, WORKSPACE, HOME), self._given)
+            zones = zip((WORKSPACE, WORKSPACE, HOME, MISSION), self._given)
             self._real = [(zone, f"{realpath(root)}/") for zone, root in zones if root]
         slashed = f"{real}/"
         for zone, root in self._real:

@@ -23,6 +23,26 @@ LOADED_CODE = Refusal(
     "'{}' is not part of the environment, so it cannot be imported or run",
     "Put the code that you need into the submitted code, or use an environment that has the package.",
 )
+UNPINNED_CODE = Refusal(
+    "dynamic_code_execution",
+    "'{}' is neither pinned nor installed, so a check cannot import or run it",
+    "Read the file as data, or declare it among the check's libraries in the blueprint.",
+)
+UNPINNED_TEXT = Refusal(
+    "dynamic_code_execution",
+    "`{}` would run code that no pin covers",
+    "Read the repository's files as data, with `ast.parse`, `ast.literal_eval` or `json`.",
+)
+UNPINNED_SETTINGS = Refusal(
+    "dynamic_code_execution",
+    "'{}' would set up a package as it is imported, and no pin covers it",
+    "Import packages before changing folder or copying files into scratch.",
+)
+MISSION_WRITE = Refusal(
+    "fs_probe",
+    "'{}' is in the mission's repository, which a check may only read",
+    "Write under BOT_SCRATCH_PATH, which is the working folder.",
+)
 CREDENTIAL = Refusal(
     "sensitive_file",
     "'{}' is an environment, credential or secret file, which a run may not read",

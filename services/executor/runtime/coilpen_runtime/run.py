@@ -9,7 +9,7 @@ from sys import getrecursionlimit, setprofile, setrecursionlimit, settrace
 from types import CodeType
 from typing import NamedTuple
 
-from . import guards, shutdown, source
+from . import guards, pinned, shutdown, source
 from .causes import diagnose
 from .exports import IMPLICIT_BYTES, ExportError, Exports
 from .namespace import bind_modules, bind_variables, identifier, new_main
@@ -41,6 +41,7 @@ class Job(NamedTuple):
     """The most that the result and the variables may take together, as JSON."""
     skip_guards: bool = False
     disabled_rules: Sequence[str] = ()
+    check: pinned.Check | None = None
 
 
 class Report(NamedTuple):
@@ -49,7 +50,8 @@ class Report(NamedTuple):
     `summary` always has `ending` (completed, raised, exited, export_failed, syntax or unprepared), `exit_code`,
     `skipped` and `non_finite`. With the last two endings, none of the code has run. Unless the job completed it has
     `error`, and may have `limit` and `errno`. After a syntax error it has `line` and `text`. It has `index_dropped`
-    only when that is true. If a guard refused anything it has `violations` and `died_of_guard`.
+    only when that is true. If a guard refused anything it has `violations` and `died_of_guard`. A check
+    has no result, and has `inconclusive` if its exit code says nothing of what it checks.
     """
 
     summary: dict[str, object]
@@ -57,8 +59,11 @@ class Report(NamedTuple):
     variables_json: bytes
 
 
-def run(job: Job, about_to_start: Callable[[], object] = tuple) -> Report:
-    """Run the job, and wind up after it. Never raises. Call it once in a process."""
+def run(job: Job, about_to_start: Callable[[], object], leave: Callable[[Report], object]) -> Report:
+    """Run the job, and wind up after it. Never raises. Call it once in a process.
+
+    `leave` delivers a report and ends the process at once, for a check that calls `os._exit`.
+    """
     namespace: dict[str, object] = {}
     started = False
     try:
@@ -75,13 +80,17 @@ def run(job: Job, about_to_start: Callable[[], object] = tuple) -> Report:
         else:
             return_var = identifier(job.return_var)
             _prepare(job, namespace)
+            if job.check:
+                pinned.begin(job.check, job.disabled_rules, lambda end: leave(_with_guards(_verdict(end, job), job)))
             about_to_start()
             started = True
-            report = _run(job, program, return_var, namespace)
+            report = _run_check(job, program, namespace) if job.check else _run(job, program, return_var, namespace)
     except BaseException as error:
         if started:
             # The code's signal handlers and threads can raise, or take the last of the memory, at any point.
             report = _OUT_OF_MEMORY if isinstance(error, MemoryError) else _failure("raised", 1, error, job)
+            if job.check:
+                report.summary["inconclusive"] = "the runtime failed as it wound the script up"
         else:
             report = _failure("unprepared", 1, error, job)
     try:
@@ -91,11 +100,16 @@ def run(job: Job, about_to_start: Callable[[], object] = tuple) -> Report:
             shutdown.finish_without_waiting(namespace)
     except BaseException:
         pass  # As in CPython, nothing that goes wrong this late changes the outcome.
+    return _with_guards(report, job)
+
+
+def _with_guards(report: Report, job: Job) -> Report:
     try:
         if guards.active is not None:
             report.summary.update(guards.active.summary(job.code))
     except MemoryError:
-        pass  # The outcome matters more than the list.
+        # The outcome matters more than the list, except that a check's depends on it.
+        return _OUT_OF_MEMORY if job.check else report
     return report
 
 
@@ -139,6 +153,31 @@ def _run(job: Job, program: CodeType, return_var: str, namespace: dict[str, obje
         return failure
     except BaseException as error:
         return _failure("export_failed", 0, error, job)
+
+
+def _run_check(job: Job, program: CodeType, namespace: dict[str, object]) -> Report:
+    try:
+        _execute(program, namespace)
+    except BaseException as ending:
+        report = _verdict(ending, job)
+    else:
+        report = Report(_summary("completed", 0), b"", b"")
+    if report.summary["ending"] == "completed":
+        shutdown.join_threads()
+    return report
+
+
+def _verdict(ending: BaseException, job: Job) -> Report:
+    # First, since it reads the frames that describing removes.
+    doubts = pinned.doubts(ending)
+    if not isinstance(ending, SystemExit):
+        report = _failure("raised", 1, ending, job)
+    elif doubts:
+        report = _failure("exited", 1, ending, job)
+    else:
+        report = _exit_failure(ending, job) or Report(_summary("completed", 0), b"", b"")
+    report.summary.update(doubts)
+    return report
 
 
 def _prepare(job: Job, namespace: dict[str, object]) -> None:

@@ -10,6 +10,7 @@ import sys
 from _signal import SIG_SETMASK, pthread_sigmask  # type: ignore[import-not-found]
 from _socket import socket
 from fcntl import F_DUPFD_CLOEXEC, fcntl
+from functools import partial
 from json import dumps, loads
 from os import _exit, write
 from struct import Struct
@@ -43,7 +44,6 @@ def live(
     ends: Ends, namespaces: list[int], zygotes_own: list[int], landlock: kernel.Landlock, has_time: bool
 ) -> NoReturn:
     """Be a sandbox. Whatever happens, control never returns to the zygote's loop."""
-    exit_code = _BROKEN
     try:
         executor = _confine(ends, namespaces, zygotes_own)
         if has_time:
@@ -59,17 +59,31 @@ def live(
         if job is None:
             coilpen_session.serve(descriptor)
 
-        report = run.run(job, lambda: write(descriptor, _CODE_BEGINS))
+        leave = partial(_leave, descriptor)
+        leave(run.run(job, lambda: write(descriptor, _CODE_BEGINS), leave))
+    except BaseException as error:
+        _complain(error)
+    finally:
+        _exit(_BROKEN)
+
+
+def _leave(descriptor: int, report: run.Report) -> NoReturn:
+    exit_code = _BROKEN
+    try:
         exit_code = int(report.summary["exit_code"])  # type: ignore[call-overload]
         for part in _framed(report):
             rest = memoryview(part)
             while rest:
                 rest = rest[write(descriptor, rest) :]
     except BaseException as error:
-        write(2, f"coilpen: the sandbox failed: {error!r}\n".encode(errors="replace"))
         exit_code = exit_code or _BROKEN
+        _complain(error)
     finally:
         _exit(exit_code)
+
+
+def _complain(error: BaseException) -> None:
+    write(2, f"coilpen: the sandbox failed: {error!r}\n".encode(errors="replace"))
 
 
 def rehearse() -> None:

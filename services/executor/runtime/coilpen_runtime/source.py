@@ -11,6 +11,8 @@ from .pristine import BUILTINS
 __builtins__ = BUILTINS
 
 FILENAME = "<code>"
+LIBRARY_PREFIX = "<library "
+"""How the file name of a check's pinned library begins."""
 
 
 def lines_of(code: str) -> list[str]:
@@ -21,12 +23,12 @@ def lines_of(code: str) -> list[str]:
     return lines
 
 
-def register(code: str) -> None:
+def register(code: str, filename: str = FILENAME) -> None:
     """Let tracebacks, warnings and `inspect` find the lines."""
     # `linecache.checkcache` leaves an entry alone when it has no modification time.
-    cache[FILENAME] = (len(code), None, lines_of(code), FILENAME)
+    cache[filename] = (len(code), None, lines_of(code), filename)
 
 
-def compiled(code: str) -> CodeType:
+def compiled(code: str, filename: str = FILENAME) -> CodeType:
     """Compile the text itself, where a coding line means nothing, and without this module's `__future__` flags."""
-    return compile(code, FILENAME, "exec", dont_inherit=True)
+    return compile(code, filename, "exec", dont_inherit=True)

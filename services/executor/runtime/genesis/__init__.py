@@ -3,17 +3,32 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
-__all__ = ["BOT_GIT_PATH", "BOT_REPOS_PATH", "BOT_SCRATCH_PATH", "sanitize_path", "scan_id"]
+__all__ = [
+    "BOT_GIT_PATH",
+    "BOT_REPOS_PATH",
+    "BOT_SCRATCH_PATH",
+    "GENESIS_MISSION_REPO_PATH",
+    "REQUIRED_CHECK_CONTEXT",
+    "sanitize_path",
+    "scan_id",
+]
 
 # Empty in a zygote, which has no workspace.
 BOT_GIT_PATH = ""
 BOT_REPOS_PATH = ""
 BOT_SCRATCH_PATH = ""
+# Empty, too, in all but a pinned check.
+GENESIS_MISSION_REPO_PATH = ""
+
+REQUIRED_CHECK_CONTEXT: Mapping[str, Any] | None = None
+"""What a check's phase captured, as read-only mappings and tuples. `json.dumps` takes it with `default=dict`."""
 
 scan_id: str | None = None
 
-_ROOTS = ("BOT_GIT_PATH", "BOT_REPOS_PATH", "BOT_SCRATCH_PATH")
+_ROOTS = ("BOT_GIT_PATH", "BOT_REPOS_PATH", "BOT_SCRATCH_PATH", "GENESIS_MISSION_REPO_PATH")
 _aliases: list[tuple[str, str]] = []
 
 

@@ -18,10 +18,13 @@ def main() -> None:
     interception.install(sys.path)
     # Opened now, and written without `json` or builtins, because the code may leave none of them usable.
     descriptor = os.open(order["report"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+
+    def leave(report):
+        write(descriptor, b"\n".join([writer.convert(report.summary), report.result_json, report.variables_json]))
+        _exit(0)
+
     gc.freeze()
-    report = runtime.run(runtime.Job(**order["job"]))
-    write(descriptor, b"\n".join([writer.convert(report.summary), report.result_json, report.variables_json]))
-    _exit(0)
+    leave(runtime.run(runtime.Job(**order["job"]), tuple, leave))
 
 
 if __name__ == "__main__":

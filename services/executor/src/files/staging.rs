@@ -35,6 +35,7 @@ pub(crate) fn stage(shared: &Shared, job: &Job, prepared: &Prepared, full: Optio
     write_inputs(shared, job, prepared)?;
     // No run depends on the copy, and one that can only delete must not be given more to.
     if full.is_none()
+        && job.run.check.is_none()
         && let Err(error) = copy_runner(&prepared.scratch)
     {
         tracing::debug!(%error, "the runner was not copied");

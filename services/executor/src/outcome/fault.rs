@@ -67,7 +67,7 @@ impl Fault {
         self.because(Status::ResourceLimit, cause).advise(advice::on_limit(limit, allowance))
     }
 
-    fn out_of_room(self, full: Full, allowance: &Allowance) -> Self {
+    pub fn out_of_room(self, full: Full, allowance: &Allowance) -> Self {
         self.because(Status::ResourceLimit, Cause::DiskLimit).advise(advice::on_full(full, allowance))
     }
 

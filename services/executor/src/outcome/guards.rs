@@ -8,7 +8,7 @@ use crate::report::{Ending, Summary, Violation};
 const MOST_VIOLATIONS: usize = 16;
 const TEXT_BYTES: usize = 1024;
 
-fn bounded(text: &str) -> String {
+pub(super) fn bounded(text: &str) -> String {
     text[..text.floor_char_boundary(TEXT_BYTES)].to_owned()
 }
 

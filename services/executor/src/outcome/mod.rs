@@ -2,6 +2,7 @@
 
 mod advice;
 pub(crate) mod cell;
+mod check;
 mod fault;
 mod guards;
 mod metrics;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::time::Duration;
 
+pub(crate) use check::of_check;
 use coilpen_proto::{
     internal::Finished,
     time,

@@ -107,3 +107,41 @@ fn a_limit_that_the_host_holds_lower_is_reported_as_it_was_applied() {
     assert_eq!(metrics.applied_limits["tasks"], 9);
     assert_eq!(metrics.skipped_limits.keys().collect::<Vec<_>>(), ["tasks"]);
 }
+
+#[test]
+fn a_check_has_the_reapers_exit_code_only_if_its_script_chose_it() {
+    let (calm, one) = (Observed::default(), Some(Exit::Code(1)));
+    let ended = |ending| Summary { ending, exit_code: 1, ..Summary::default() };
+    let code = |end, exit, observed: &Observed| {
+        let finished = of_check(end, exit, observed, &ALLOWANCE);
+        assert!(finished.exit_code.is_some() || finished.failure.is_some());
+        finished.exit_code
+    };
+    assert_eq!(code(report(Summary::default()), Some(Exit::Code(0)), &calm), Some(0));
+    assert_eq!(code(report(ended(Ending::Exited)), one, &calm), Some(1));
+    assert_eq!(code(report(ended(Ending::Raised)), one, &calm), Some(1));
+
+    for exit in [None, Some(Exit::Code(0)), Some(Exit::Signal(1))] {
+        assert_eq!(code(report(ended(Ending::Exited)), exit, &calm), None, "{exit:?}");
+    }
+    let (reason, advice, text) = Default::default();
+    let violations = vec![Violation { rule: Rule::DynamicCodeExecution, reason, advice, line: 1, text }];
+    let ends = [
+        report(Summary::default()),
+        report(ended(Ending::Syntax)),
+        report(ended(Ending::Unprepared)),
+        report(Summary { limit: Some(Limit::Memory), ..ended(Ending::Raised) }),
+        report(Summary { violations, ..ended(Ending::Exited) }),
+        report(Summary { inconclusive: Some("of a reason".into()), ..ended(Ending::Raised) }),
+        End::Died(one),
+        End::Garbled(String::new()),
+        End::TimedOut,
+        End::Killed(Breach::Memory),
+        End::Stopped(Stop::Cancelled),
+    ];
+    for (index, end) in ends.into_iter().enumerate() {
+        assert_eq!(code(end, one, &calm), None, "{index}");
+    }
+    let full = Observed { full_before: Some(Full::Quota), ..Observed::default() };
+    assert_eq!(code(report(ended(Ending::Exited)), one, &full), None);
+}

@@ -49,7 +49,9 @@ impl Repos {
 }
 
 pub(crate) fn serve(routes: Routes, shared: &Arc<Shared>) -> Routes {
-    routes.add_service(GitServiceServer::new(service::Service(shared.clone()))).add_service(PinServiceServer::new(pins::Service(shared.clone())))
+    routes
+        .add_service(GitServiceServer::new(service::Service(shared.clone())))
+        .add_service(PinServiceServer::new(pins::Service(shared.clone())))
 }
 
 /// A new stage that holds these files, and a git that may write to it.

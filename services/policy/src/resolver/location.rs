@@ -27,6 +27,8 @@ pub enum Root {
     /// The current folder, which is scratch until the code changes it.
     Current,
     Workspace,
+    /// A mission's repository, for a pinned check.
+    Mission,
     /// Fonts and time zones, which may be read and not changed.
     SharedData,
 }

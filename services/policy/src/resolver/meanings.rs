@@ -140,6 +140,9 @@ pub const MEANINGS: &[(Meaning, &[&str])] = &[
     (Meaning::Mapped, &["builtins.map"]),
 ];
 
+/// A root that only pinned checks have.
+pub const MISSION_ROOT: &str = "genesis.GENESIS_MISSION_REPO_PATH";
+
 /// Second names, each with the first.
 pub const SYNONYMS: &[(&str, &str)] = &[
     ("_io", "io"),

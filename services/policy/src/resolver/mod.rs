@@ -146,7 +146,13 @@ impl<'a> Resolver<'a> {
         let looked_up = evaluator.attribute_looked_up(call);
         self.attributes.extend(looked_up.map(|name| Attribute { name: name.into(), place, next: None }));
         for (callee, access, location) in evaluator.file_uses(call).into_iter().filter(|_| call.can_run) {
-            let reach = if may_change_folder { location.reach_from_any_folder() } else { location.reach() };
+            let reach = match if may_change_folder { location.reach_from_any_folder() } else { location.reach() } {
+                // A check may well have moved into the repository. The runtime guards will know.
+                Reach::Inside(Root::Current) if may_change_folder && self.vocabulary.is_for_checks() => {
+                    Reach::Inside(Root::Mission)
+                }
+                reach => reach,
+            };
             self.file_uses.push(FileUse { callee, place, access, location, reach });
         }
     }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::{
     file_calls::{FILE_CALLS, FileCall},
-    meanings::{self, MEANINGS, Meaning, SYNONYMS},
+    location::Root,
+    meanings::{self, MEANINGS, MISSION_ROOT, Meaning, SYNONYMS},
 };
 
 /// A name in the vocabulary. Built-in functions are under `builtins`.
@@ -51,6 +52,16 @@ impl Vocabulary {
             this.link(parent, last, symbol);
         }
         this
+    }
+
+    /// Adds what only a pinned check has.
+    pub fn for_checks(mut self) -> Self {
+        self.insert(MISSION_ROOT).meaning = Some(Meaning::Folder(Root::Mission, 0));
+        self
+    }
+
+    pub fn is_for_checks(&self) -> bool {
+        self.find(MISSION_ROOT).is_some()
     }
 
     fn insert(&mut self, name: &'static str) -> &mut Entry {

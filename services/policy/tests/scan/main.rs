@@ -1,6 +1,7 @@
 //! What a scan says about source.
 
 mod aliasing;
+mod checks;
 mod fixtures;
 mod guidance;
 mod hostile;

@@ -19,7 +19,16 @@ use crate::{
 const MOST_STAR_IMPORTS: usize = 256;
 
 /// What `from genesis import` finds in every run.
-const GENESIS_NAMES: &[&str] = &["*", "BOT_GIT_PATH", "BOT_REPOS_PATH", "BOT_SCRATCH_PATH", "sanitize_path", "scan_id"];
+const GENESIS_NAMES: &[&str] = &[
+    "*",
+    "BOT_GIT_PATH",
+    "BOT_REPOS_PATH",
+    "BOT_SCRATCH_PATH",
+    "GENESIS_MISSION_REPO_PATH",
+    "REQUIRED_CHECK_CONTEXT",
+    "sanitize_path",
+    "scan_id",
+];
 
 impl<'a> Walker<'a> {
     pub(super) fn libraries(&mut self, libraries: &'a [String]) {
