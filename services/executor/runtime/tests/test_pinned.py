@@ -210,3 +210,23 @@ def test_the_context_is_immutable_at_every_depth(check):
 def test_there_is_no_context_without_one_nor_in_a_run(check, run):
     code = "import genesis; print(genesis.REQUIRED_CHECK_CONTEXT)"
     assert check(code).stdout == run(code).stdout == "None\n"
+
+
+def test_the_usual_packages_load_and_work_with_no_refusal(check, repo):
+    (repo / "scores.csv").write_text("score\n1\n2\n")
+    outcome = check("""
+        os.environ["MPLCONFIGDIR"] = os.getcwd()
+        import matplotlib.figure, pandas
+        table = pandas.read_csv(repo + "/scores.csv").query("score > 1")
+        table.to_pickle("table.pickle")
+        figure = matplotlib.figure.Figure()
+        figure.subplots().plot(pandas.read_pickle("table.pickle")["score"])
+        figure.savefig("chart.png")
+    """)
+    assert verdict(outcome) == 0, outcome.summary
+
+
+def test_matplotlib_takes_no_settings_from_the_repository(check, repo):
+    (repo / "matplotlibrc").write_text("backend: module://helper")
+    outcome = check("os.chdir(repo); import matplotlib")
+    assert "matplotlibrc" in outcome.summary["violations"][0]["reason"]
