@@ -69,7 +69,7 @@ fn described(blueprint: Option<&Blueprint>) -> String {
             rows.push([phase.clone(), check.name, check.script_path, check.expected_exit_code.to_string(), libraries]);
         }
     }
-    let checks = table::render(["PHASE", "CHECK", "SCRIPT", "EXIT", "LIBRARIES"], rows.into_iter());
+    let checks = table::render(["PHASE", "CHECK", "SCRIPT", "EXIT", "LIBRARIES"], rows);
     let inputs = names(inputs.iter().map(|input| &input.name));
     format!("name         {name}\nenvironment  {environment}\ninputs       {inputs}\n\n{checks}")
 }

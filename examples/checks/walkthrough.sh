@@ -32,4 +32,4 @@ echo "== Anyone with the public key can verify the pass"
 coilpen mission records $mission
 coilpen mission receipt "$(coilpen mission records $mission | awk 'END { print $1 }')" >receipt.json
 coilpen audit keys >key.pem
-coilpen verify receipt.json --key key.pem
+coilpen verify receipt.json --key key.pem --require-pass

@@ -30,7 +30,7 @@ pub struct Start {
     repo: Option<String>,
     /// The environment to pin [default: the blueprint's]
     #[arg(long, value_name = "NAME")]
-    env: Option<String>,
+    environment: Option<String>,
     /// The blueprint's inputs, as a JSON object
     #[arg(long, value_name = "JSON")]
     inputs: Option<String>,
@@ -57,7 +57,7 @@ impl Action for Start {
             context: Some(Context { bot_id, user_id, thread_id: self.thread_id, ..Default::default() }),
             repo_id: self.repo.unwrap_or_default(),
             inputs_json: self.inputs.unwrap_or_default(),
-            environment: self.env.unwrap_or_default(),
+            environment: self.environment.unwrap_or_default(),
         };
         answer(stub(client).start_mission(client.authorize(request)).await)
     }

@@ -5,7 +5,12 @@ mod example;
 mod gates;
 mod judged;
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, chown},
+    path::PathBuf,
+    time::Duration,
+};
 
 use coilpen_proto::v1::{
     blueprint_service_client::BlueprintServiceClient, mission_service_client::MissionServiceClient,
@@ -72,15 +77,24 @@ impl Site {
 
     /// Replaces a file of the working tree in one step.
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::rename(self.home.write("staged", contents), self.tree.join(name)).unwrap();
+        let (staged, tree) = (self.home.write("staged", contents), self.tree.metadata().unwrap());
+        // Under root, sandboxes run as another user.
+        chown(&staged, Some(tree.uid()), Some(tree.gid())).unwrap();
+        fs::rename(staged, self.tree.join(name)).unwrap();
     }
 
     /// Starts a mission in this thread, whose phases are "first", with these checks, and "second", with "later".
-    async fn try_mission(&self, id: &str, environment: &str, checks: &[RequiredCheck]) -> Result<Mission, tonic::Status> {
+    async fn try_mission(
+        &self,
+        id: &str,
+        environment: &str,
+        checks: &[RequiredCheck],
+    ) -> Result<Mission, tonic::Status> {
         let phase = |name: &str, required_checks| Phase { name: name.into(), required_checks, ..Default::default() };
         let later = RequiredCheck { name: "later".into(), ..gate() };
         let phases = vec![phase("first", checks.into()), phase("second", vec![later])];
-        let blueprint = Blueprint { name: "plan".into(), environment: environment.into(), phases, ..Default::default() };
+        let blueprint =
+            Blueprint { name: "plan".into(), environment: environment.into(), phases, ..Default::default() };
         let put = PutBlueprintRequest { blueprint: Some(blueprint) };
         BlueprintServiceClient::new(self.operator.service()).put_blueprint(put).await?;
         let (blueprint, repo_id) = ("plan".into(), "work".into());

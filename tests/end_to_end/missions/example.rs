@@ -46,7 +46,8 @@ async fn the_example_ends_in_a_receipt_that_verifies_elsewhere_and_fails_with_on
     let receipt: Value = serde_json::from_str(&read("receipt.json")).unwrap();
     let marker = br#""entry":""#;
     let entry = |payload: &[u8]| payload.windows(marker.len()).position(|it| it == marker).unwrap() + marker.len();
-    let receipts = [receipt.clone(), altered(&receipt, "/payload", entry), altered(&receipt, "/signatures/0/sig", |_| 0)];
+    let receipts =
+        [receipt.clone(), altered(&receipt, "/payload", entry), altered(&receipt, "/signatures/0/sig", |_| 0)];
     for (receipt, code) in receipts.iter().zip([0, 1, 1]) {
         home.write("copy.json", receipt.to_string());
         let verified = Process::run(&mut home.coilpen(&["verify", "copy.json", "--key", "key.pem"])).await;
@@ -63,5 +64,8 @@ async fn the_example_ends_in_a_receipt_that_verifies_elsewhere_and_fails_with_on
     let script = sha256(fs::read(format!("{EXAMPLE}/repository/check_orders.py")).unwrap());
     assert_eq!(statements[0]["_type"], "https://in-toto.io/Statement/v1");
     assert_eq!(statements[0]["subject"][0], json!({"name": "check_orders.py", "digest": {"sha256": script}}));
-    assert_eq!((&statements[0]["predicate"]["success"], &statements[0]["predicate"]["exit_code"]), (&json!(true), &json!(0)));
+    assert_eq!(
+        (&statements[0]["predicate"]["success"], &statements[0]["predicate"]["exit_code"]),
+        (&json!(true), &json!(0))
+    );
 }

@@ -138,11 +138,16 @@ async fn a_package_that_is_added_to_the_environment_does_not_reach_a_mission() {
     let site = Site::start(&[]).await;
     let code = "import sys\ntry:\n    import six\nexcept ImportError:\n    sys.exit(4)\nsys.exit(3)\n";
     site.write("wants.py", code);
-    let (name, checks, mut environments) = ("lab".to_owned(), [check_of("gate", "wants.py")], site.agent.environments());
-    environments.create_environment(CreateEnvironmentRequest { name: name.clone(), ..Default::default() }).await.unwrap();
+    let (name, checks, mut environments) =
+        ("lab".to_owned(), [check_of("gate", "wants.py")], site.agent.environments());
+    environments
+        .create_environment(CreateEnvironmentRequest { name: name.clone(), ..Default::default() })
+        .await
+        .unwrap();
     let mission = site.try_mission("before", &name, &checks).await.unwrap();
 
-    let update = UpdateEnvironmentRequest { name: name.clone(), add_packages: vec!["six".into()], ..Default::default() };
+    let update =
+        UpdateEnvironmentRequest { name: name.clone(), add_packages: vec!["six".into()], ..Default::default() };
     environments.update_environment(update).await.unwrap();
     let run = ExecuteRequest { environment: name.clone(), ..request("import six\nresult = six.PY3") };
     assert_eq!(result_of(&site.agent.execute(run).await), true);

@@ -79,8 +79,11 @@ async fn put(client: &Client, blueprint: Blueprint) -> Answer<PutBlueprintRespon
 
 async fn start(client: &Client, id: &str, blueprint: Blueprint) -> Answer<Mission> {
     put(client, blueprint).await?;
-    let started =
-        call!(client, MissionServiceClient.start_mission, StartMissionRequest { blueprint: "plan", context: thread(id) });
+    let started = call!(
+        client,
+        MissionServiceClient.start_mission,
+        StartMissionRequest { blueprint: "plan", context: thread(id) }
+    );
     Ok(started?.mission.unwrap())
 }
 
@@ -114,19 +117,28 @@ pub async fn isolated(method: &str, _owner: &Client, _other: &Client) {
     let record = &*run(&owner, "t").await.unwrap().record.unwrap().execution_id;
     let owned = async || {
         let blueprints = call!(owner, B.list_blueprints, ListBlueprintsRequest {}).unwrap();
-        (get(&owner, "t").await.unwrap(), blueprints, call!(owner, B.list_library_sources, ListLibrarySourcesRequest {}).unwrap())
+        (
+            get(&owner, "t").await.unwrap(),
+            blueprints,
+            call!(owner, B.list_library_sources, ListLibrarySourcesRequest {}).unwrap(),
+        )
     };
     let before = owned().await;
 
     match method {
         "PutBlueprint" => drop(put(&other, Blueprint { description: "changed".into(), ..plan() }).await.unwrap()),
-        "GetBlueprint" => assert_absent(call!(other, B.get_blueprint, GetBlueprintRequest { name: "plan" }), "BLUEPRINT"),
-        "ListBlueprints" => assert_eq!(call!(other, B.list_blueprints, ListBlueprintsRequest {}).unwrap().blueprints, []),
+        "GetBlueprint" => {
+            assert_absent(call!(other, B.get_blueprint, GetBlueprintRequest { name: "plan" }), "BLUEPRINT")
+        }
+        "ListBlueprints" => {
+            assert_eq!(call!(other, B.list_blueprints, ListBlueprintsRequest {}).unwrap().blueprints, [])
+        }
         "DeleteBlueprint" => {
             assert_absent(call!(other, B.delete_blueprint, DeleteBlueprintRequest { name: "plan" }), "BLUEPRINT");
         }
         "PutLibrarySource" => {
-            call!(other, B.put_library_source, PutLibrarySourceRequest { source: source("https://git.invalid/b") }).unwrap();
+            call!(other, B.put_library_source, PutLibrarySourceRequest { source: source("https://git.invalid/b") })
+                .unwrap();
         }
         "ListLibrarySources" => {
             assert_eq!(call!(other, B.list_library_sources, ListLibrarySourcesRequest {}).unwrap().sources, []);
@@ -136,7 +148,8 @@ pub async fn isolated(method: &str, _owner: &Client, _other: &Client) {
             assert_absent(deleted, "LIBRARY_SOURCE");
         }
         "StartMission" => {
-            let started = call!(other, M.start_mission, StartMissionRequest { blueprint: "plan", context: thread("t") });
+            let started =
+                call!(other, M.start_mission, StartMissionRequest { blueprint: "plan", context: thread("t") });
             assert_absent(started, "BLUEPRINT");
             start(&other, "t", plan()).await.unwrap();
         }
@@ -146,7 +159,10 @@ pub async fn isolated(method: &str, _owner: &Client, _other: &Client) {
         }
         "ListMissions" => assert_eq!(call!(other, M.list_missions, ListMissionsRequest {}).unwrap().missions, []),
         "RunCheck" => {
-            assert_absent(call!(other, M.run_check, RunCheckRequest { mission_id: id, check_name: "check" }), "MISSION");
+            assert_absent(
+                call!(other, M.run_check, RunCheckRequest { mission_id: id, check_name: "check" }),
+                "MISSION",
+            );
         }
         "ExitPhase" => assert_absent(call!(other, M.exit_phase, ExitPhaseRequest { mission_id: id }), "MISSION"),
         "EnterPhase" => {
@@ -185,7 +201,8 @@ async fn an_agents_token_can_neither_define_nor_steer_a_mission() {
     let (admin, _) = operator.mint(token_for("", Scope::Admin)).await.unwrap();
     let (platform, _) = admin.mint(token_for("", Scope::Missions)).await.unwrap();
     let (agent, _) = admin.mint(token_for("", Scope::Run)).await.unwrap();
-    let is_denied = async |client, path: &str| knock(client, path).await.is_err_and(|it| it.code() == Code::PermissionDenied);
+    let is_denied =
+        async |client, path: &str| knock(client, path).await.is_err_and(|it| it.code() == Code::PermissionDenied);
     for path in our_rpcs() {
         let steers = ["/Put", "/Delete", "/Start", "/Enter", "/End"].iter().any(|verb| path.contains(verb));
         assert_eq!(is_denied(&agent, &path).await, steers, "{path}");

@@ -16,7 +16,11 @@ async fn a_repeated_request_id_is_not_a_new_attempt_even_in_a_later_phase() {
     let client = with_tree(&rig).await;
     start(&client, "t", plan()).await.unwrap();
     let keyed = async |name: &str| {
-        call!(client, MissionServiceClient.run_check, RunCheckRequest { context: thread("t"), check_name: name, request_id: "once" })
+        call!(
+            client,
+            MissionServiceClient.run_check,
+            RunCheckRequest { context: thread("t"), check_name: name, request_id: "once" }
+        )
     };
     let first = keyed("check").await.unwrap();
     assert!(exit(&client, "t", "").await.unwrap().exited);
@@ -25,7 +29,11 @@ async fn a_repeated_request_id_is_not_a_new_attempt_even_in_a_later_phase() {
 
     start(&client, "u", plan()).await.unwrap();
     let request_id = "once";
-    let elsewhere = call!(client, MissionServiceClient.run_check, RunCheckRequest { context: thread("u"), check_name: "check", request_id: request_id });
+    let elsewhere = call!(
+        client,
+        MissionServiceClient.run_check,
+        RunCheckRequest { context: thread("u"), check_name: "check", request_id: request_id }
+    );
     assert_fails(elsewhere, Code::AlreadyExists, "REQUEST_ID_REUSED");
     assert!(!exit(&client, "u", "").await.unwrap().exited);
 }
@@ -110,9 +118,11 @@ async fn the_receipt_of_a_refusal_is_a_whole_statement_that_says_it_failed() {
     let rig = Rig::new().await;
     let client = with_tree(&rig).await;
     start(&client, "t", plan()).await.unwrap();
-    let refused = call!(client, MissionServiceClient.run_check, RunCheckRequest { context: thread("t"), check_name: "no" });
+    let refused =
+        call!(client, MissionServiceClient.run_check, RunCheckRequest { context: thread("t"), check_name: "no" });
     let execution_id = refused.unwrap().record.unwrap().execution_id;
-    let receipt = call!(client, MissionServiceClient.export_receipt, ExportReceiptRequest { execution_id: execution_id });
+    let receipt =
+        call!(client, MissionServiceClient.export_receipt, ExportReceiptRequest { execution_id: execution_id });
     let envelope: Value = serde_json::from_str(&receipt.unwrap().envelope_json).unwrap();
     let payload = BASE64_STANDARD.decode(envelope["payload"].as_str().unwrap()).unwrap();
     let statement: Value = serde_json::from_slice(&payload).unwrap();

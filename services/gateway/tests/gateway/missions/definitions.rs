@@ -21,7 +21,8 @@ fn with_library(name: &str, source: &str, commit: &str) -> Blueprint {
 async fn a_fault_in_a_blueprint_is_named_with_its_place() {
     let rig = Rig::new().await;
     let client = rig.ready().await;
-    let input = BlueprintInput { name: "n".into(), r#type: "integer".into(), default_json: "[]".into(), ..Default::default() };
+    let input =
+        BlueprintInput { name: "n".into(), r#type: "integer".into(), default_json: "[]".into(), ..Default::default() };
     for (blueprint, words) in [
         (Blueprint { phases: Vec::new(), ..plan() }, "has no phases"),
         (Blueprint { phases: [plan().phases, plan().phases].concat(), ..plan() }, "the phase \"build\" twice"),
@@ -72,16 +73,19 @@ async fn all_that_runs_comes_from_the_snapshot() {
 
     let foreign = Context { bot_id: "another".into(), scan_id: "chosen".into(), ..Default::default() };
     let mission_id = &*mission.id;
-    call!(client, MissionServiceClient.run_check, RunCheckRequest { mission_id: mission_id, context: foreign, check_name: "check" })
-        .unwrap();
+    call!(
+        client,
+        MissionServiceClient.run_check,
+        RunCheckRequest { mission_id: mission_id, context: foreign, check_name: "check" }
+    )
+    .unwrap();
     run(&client, "u").await.unwrap();
     let starts = rig.executor.with(|state| state.starts.clone());
     let [Some(Work::Run(first)), Some(Work::Run(second))] = [&starts[0].work, &starts[1].work] else { panic!() };
     let check = first.check.clone().unwrap();
     assert_eq!((&*first.code, &*check.libraries[0].source, &*check.bot_id), ("check.py", "a.py", "bot"));
     assert_eq!(starts[0].context, Some(thread("t")));
-    let context =
-        json!({"blueprint_inputs": {"rows": [1]}, "mission_thread_id": "t", "phase_entered_at": mission.phase_enter_time});
+    let context = json!({"blueprint_inputs": {"rows": [1]}, "mission_thread_id": "t", "phase_entered_at": mission.phase_enter_time});
     assert_eq!(serde_json::from_str::<Value>(&check.context_json).unwrap(), context);
     assert_eq!(second.check.as_ref().unwrap().context_json, "");
 }
