@@ -12,6 +12,9 @@ pub struct Retention {
     /// How long an execution is kept after it ends, with its code, output and decisions [default: forever]
     #[arg(long, value_name = "DURATION", value_parser = age)]
     keep_executions: Option<Age>,
+    /// How long an entry of the audit log is kept after it is sealed [default: forever]
+    #[arg(long, value_name = "DURATION", value_parser = age)]
+    keep_audit: Option<Age>,
     /// How long an artifact is kept [default: forever]
     #[arg(long, value_name = "DURATION", value_parser = age)]
     keep_artifacts: Option<Age>,
@@ -53,6 +56,7 @@ impl Retention {
         let limit = |setting: Option<Age>| setting?.0;
         coilpen_gateway::Retention {
             executions: limit(self.keep_executions),
+            audit: limit(self.keep_audit),
             artifacts: limit(self.keep_artifacts),
             spills: limit(self.keep_spills),
             idle_scratch: limit(self.keep_idle_scratch),

@@ -33,6 +33,8 @@ named! {
         DeleteVaultEntry = "delete_vault_entry",
         /// A tenant's secrets were encrypted again, with the newest key.
         ReencryptSecrets = "reencrypt_secrets",
+        /// A key was added to the file of signing keys.
+        RotateSigningKey = "rotate_signing_key",
         /// A repository was created or imported.
         CreateRepository = "create_repository",
         /// A repository was deleted.

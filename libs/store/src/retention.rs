@@ -1,4 +1,6 @@
 //! Removing what has grown old. Each call does one small batch, and any number of processes may call at once.
+//!
+//! No execution or decision goes before it is sealed into the audit log.
 
 use sqlx::AnyConnection;
 
@@ -15,8 +17,11 @@ impl Store {
     /// Removes up to `limit` executions that ended before this time, with their events and decisions, and says how
     /// many. Their blobs wait for [`Self::clear_removed_blobs`].
     pub async fn expire_executions(&self, before: i64, limit: u32) -> Result<u64, StoreError> {
-        let query =
-            sqlx::query_as("SELECT id, tenant_id FROM executions WHERE end_time < $1 ORDER BY end_time LIMIT $2");
+        let query = sqlx::query_as(
+            "SELECT id, tenant_id FROM executions WHERE end_time < $1 AND sealed = 1 AND NOT EXISTS (SELECT 1 \
+             FROM policy_decisions WHERE execution_id = executions.id AND policy_decisions.sealed <> 1) \
+             ORDER BY end_time LIMIT $2",
+        );
         let mut due: Vec<(String, String)> =
             query.bind(before).bind(i64::from(limit)).fetch_all(&self.database.readers).await?;
         if due.is_empty() {
@@ -32,7 +37,7 @@ impl Store {
             if deleted.rows_affected() == 0 {
                 continue;
             }
-            let decisions = sqlx::query("DELETE FROM policy_decisions WHERE execution_id = $1");
+            let decisions = sqlx::query("DELETE FROM policy_decisions WHERE execution_id = $1 AND sealed = 1");
             decisions.bind(id).execute(&mut *transaction).await?;
             remove_later(&mut transaction, &prefix_of(tenant, id)).await?;
             removed += 1;
@@ -75,7 +80,7 @@ impl Store {
     pub async fn expire_decisions(&self, before: i64, limit: u32) -> Result<u64, StoreError> {
         let deleted = sqlx::query(
             "DELETE FROM policy_decisions WHERE id IN (SELECT id FROM policy_decisions \
-             WHERE execution_id IS NULL AND create_time < $1 ORDER BY create_time LIMIT $2)",
+             WHERE execution_id IS NULL AND create_time < $1 AND sealed = 1 ORDER BY create_time LIMIT $2)",
         );
         Ok(deleted.bind(before).bind(i64::from(limit)).execute(&self.database.writers).await?.rows_affected())
     }

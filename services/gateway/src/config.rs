@@ -29,6 +29,8 @@ pub struct Config {
     pub probe_interval: Duration,
     /// How often to look for unfinished executions that nobody is collecting.
     pub sweep_interval: Duration,
+    /// How often to seal what is new into the audit log.
+    pub seal_interval: Duration,
     /// How long a call waits for a peer that cannot be reached before it fails as UNAVAILABLE.
     pub peer_patience: Duration,
     /// How long a gateway keeps trying to start a recorded execution, and how long its hold on a waiting one lasts
@@ -66,6 +68,7 @@ impl Default for Config {
             token_trust: Duration::from_secs(5),
             probe_interval: Duration::from_secs(1),
             sweep_interval: Duration::from_secs(5),
+            seal_interval: Duration::from_secs(5),
             peer_patience: Duration::from_secs(10),
             dispatch_grace: Duration::from_secs(30),
             batch_window: Duration::from_millis(20),

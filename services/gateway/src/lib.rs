@@ -47,6 +47,7 @@ mod vault;
 
 use std::{sync::Arc, time::Duration};
 
+pub use audit::{Head as AuditHead, Verifier as AuditVerifier};
 pub use budget::*;
 use coilpen_store::Store;
 pub use config::{Config, Peer, Peers};
@@ -99,10 +100,11 @@ impl Gateway {
     }
 
     /// Refuses new executions, waits up to `grace` for those in hand, then cancels the rest and stores their outcomes.
-    /// Calls that are still waiting on an execution then end as UNAVAILABLE.
+    /// Calls that are still waiting on an execution then end as UNAVAILABLE. Last, it seals the audit log.
     pub async fn drain(&self, grace: Duration) {
         self.pipeline.shutdown.draining.cancel();
         self.pipeline.readiness.close().await;
         self.pipeline.shutdown.finish(grace).await;
+        audit::finish(&self.pipeline).await;
     }
 }

@@ -9,13 +9,15 @@ use std::{sync::Arc, time::Duration};
 
 pub(crate) use workspaces::remove_thread;
 
-use crate::pipeline::Pipeline;
+use crate::{audit::Sealer, pipeline::Pipeline};
 
 /// How long things are kept. `None` is for ever.
 #[derive(Clone, Debug)]
 pub struct Retention {
     /// An execution, from its end. Decisions that belong to no execution are kept as long.
     pub executions: Option<Duration>,
+    /// An entry of the audit log, from when it was sealed.
+    pub audit: Option<Duration>,
     /// An artifact.
     pub artifacts: Option<Duration>,
     /// The full copy of a truncated response, from its last change.
@@ -31,7 +33,15 @@ pub struct Retention {
 impl Default for Retention {
     fn default() -> Self {
         let interval = Duration::from_secs(60 * 60);
-        Self { executions: None, artifacts: None, spills: None, idle_scratch: None, idle_repositories: None, interval }
+        Self {
+            executions: None,
+            audit: None,
+            artifacts: None,
+            spills: None,
+            idle_scratch: None,
+            idle_repositories: None,
+            interval,
+        }
     }
 }
 
@@ -39,10 +49,11 @@ impl Default for Retention {
 pub(crate) fn start(pipeline: &Arc<Pipeline>) {
     let pipeline = Arc::clone(pipeline);
     tokio::spawn(pipeline.shutdown.draining.clone().run_until_cancelled_owned(async move {
-        let retention = &pipeline.config.retention;
+        let (store, retention) = (&pipeline.store, &pipeline.config.retention);
+        let sealer = Sealer::new(&pipeline.config, store);
         loop {
             // Side by side, so that neither a long backlog nor an executor that is away holds up the other half.
-            tokio::join!(records::sweep(&pipeline.store, retention), workspaces::sweep(&pipeline.executor, retention));
+            tokio::join!(records::sweep(store, &sealer, retention), workspaces::sweep(&pipeline.executor, retention));
             tokio::time::sleep(retention.interval).await;
         }
     }));

@@ -1,18 +1,20 @@
 //! The half of a sweep that is in the store.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use coilpen_store::{Store, StoreError};
 use tokio::time::{Instant, sleep};
 
 use super::Retention;
-use crate::{artifacts, stored::now};
+use crate::{artifacts, audit::Sealer, stored::now};
 
 /// Few enough that a run which waits for SQLite's one writer hardly notices.
 const BATCH: u32 = 32;
 
-pub(super) async fn sweep(store: &Store, retention: &Retention) {
+pub(super) async fn sweep(store: &Store, sealer: &Sealer, retention: &Retention) {
     if let Some(before) = retention.executions.map(ago) {
+        // The store removes nothing that is not sealed.
+        sealer.catch_up().await;
         let executions = || async {
             let removed = store.expire_executions(before, BATCH).await?;
             store.clear_removed_blobs(BATCH).await.map(|_| removed)
@@ -24,6 +26,11 @@ pub(super) async fn sweep(store: &Store, retention: &Retention) {
         }
         in_batches("decisions", || store.expire_decisions(before, BATCH)).await;
     }
+    if let Some(before) = retention.audit.map(ago)
+        && let Err(error) = trim_audit_logs(store, sealer, before).await
+    {
+        tracing::warn!(%error, "retention cannot list the tenants, and so leaves their audit logs");
+    }
     if let Some(before) = retention.artifacts.map(ago) {
         in_batches("artifacts", || store.expire_artifacts(before, BATCH)).await;
     }
@@ -31,12 +38,24 @@ pub(super) async fn sweep(store: &Store, retention: &Retention) {
     in_batches("blobs", || store.clear_removed_blobs(BATCH)).await;
 }
 
+async fn trim_audit_logs(store: &Store, sealer: &Sealer, before: i64) -> Result<(), StoreError> {
+    let mut after = None;
+    loop {
+        let mut tenants = store.tenants(after.as_deref(), BATCH).await?;
+        for tenant in &tenants {
+            in_batches("audit seals", || sealer.trim(tenant, before)).await;
+        }
+        let Some(last) = tenants.pop() else { return Ok(()) };
+        after = Some(last.name);
+    }
+}
+
 fn ago(age: Duration) -> i64 {
     now().saturating_sub(i64::try_from(age.as_micros()).unwrap_or(i64::MAX))
 }
 
 /// Repeats `batch` until it finds nothing to remove.
-async fn in_batches<F: Future<Output = Result<u64, StoreError>>>(kind: &str, batch: impl Fn() -> F) {
+async fn in_batches<E: Display, F: Future<Output = Result<u64, E>>>(kind: &str, batch: impl Fn() -> F) {
     let mut removed = 0;
     loop {
         let began = Instant::now();

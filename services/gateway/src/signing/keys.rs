@@ -60,6 +60,10 @@ impl Keys {
         signing.map(|(pair, current)| Self { pair, current, former })
     }
 
+    pub(crate) fn current(&self) -> &PublicKey {
+        &self.current
+    }
+
     /// Starting with the one that signs.
     pub(crate) fn public(&self) -> Vec<PublicKey> {
         std::iter::once(&self.current).chain(&self.former).cloned().collect()
