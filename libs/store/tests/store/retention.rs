@@ -1,7 +1,7 @@
 use coilpen_store::*;
 use futures_util::future::join_all;
 
-use crate::fixture::*;
+use crate::{audit_log::seal_all, fixture::*};
 
 on_both!(
     an_old_execution_goes_with_all_that_is_its_own_and_the_rest_stay,
@@ -16,6 +16,7 @@ async fn ended_at(store: &Store, record: Record, end_time: Option<i64>) -> Recor
     let mut append = Append { decisions: vec![allowed()], ..output(&record, 100_000, 0) };
     append.progress.end_time = end_time;
     assert!(store.append(&record, &append).await.unwrap());
+    seal_all(store, &record.tenant).await;
     reread(store, &record).await
 }
 
@@ -83,6 +84,7 @@ async fn decisions_without_an_execution_age_by_their_own_time(fixture: &Fixture)
     let record = put(&store, queued(&token)).await;
     let about = Subject { tenant: &token.tenant, execution: None, labels: &record.labels, code_sha256: "" };
     store.decide(about, &[1, 2, 3, 50].map(|create_time| Decision { create_time, ..allowed() })).await.unwrap();
+    seal_all(&store, &token.tenant).await;
 
     for expected in [2, 1, 0] {
         assert_eq!(store.expire_decisions(50, 2).await.unwrap(), expected);

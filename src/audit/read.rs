@@ -1,0 +1,93 @@
+//! Listing and exporting entries.
+
+use anyhow::Context;
+use clap::Args;
+use coilpen_proto::v1::*;
+use tokio::io::{self, AsyncWriteExt};
+
+use super::{
+    audit,
+    filter::Filter,
+    sign::{seal_all, tenants},
+};
+use crate::{
+    admin::{Action, answer, table},
+    run::client::{CallError, Client},
+    verify::printable,
+};
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    filter: Filter,
+    /// How many to show at most; `export` has no limit
+    #[arg(long, value_name = "COUNT", default_value_t = 50, value_parser = clap::value_parser!(i32).range(1..=100_000))]
+    limit: i32,
+}
+
+impl Action for List {
+    type Answer = ListAuditEntriesResponse;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<Self::Answer> {
+        let (filter, mut all) = (Some(AuditFilter::from(self.filter)), ListAuditEntriesResponse::default());
+        loop {
+            let (page_size, page_token) = (self.limit - all.entries.len() as i32, all.next_page_token);
+            let request = ListAuditEntriesRequest { filter: filter.clone(), page_size, page_token };
+            let page = answer(audit(client).list_audit_entries(client.authorize(request)).await)?;
+            all.entries.extend(page.entries);
+            all.next_page_token = page.next_page_token;
+            if all.next_page_token.is_empty() || all.entries.len() >= self.limit as usize {
+                return Ok(all);
+            }
+        }
+    }
+
+    fn show(page: &Self::Answer) -> String {
+        let headings = ["TIME", "TENANT", "ENTRY", "KIND", "ACTION", "STATUS", "BOT", "THREAD", "USER", "ABOUT"];
+        let more = if page.next_page_token.is_empty() { "" } else { "\nThere are older entries: raise --limit." };
+        table::render(headings, page.entries.iter().cloned().map(row)) + more
+    }
+}
+
+fn row(entry: AuditEntry) -> [String; 10] {
+    let AuditEntry { tenant, kind, action, status, subject_id, rule, .. } = entry;
+    let coilpen_proto::v1::Context { bot_id, thread_id, user_id, .. } = entry.context.unwrap_or_default();
+    let destination = entry.destination.map(|it| format!("{}:{}", it.host, it.port)).unwrap_or_default();
+    let about =
+        [subject_id, destination, rule].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
+    let (time, sequence) = (table::time(entry.create_time), entry.sequence.to_string());
+    [time, tenant, sequence, kind, action, status, bot_id, thread_id, user_id, about]
+        .map(|cell| if cell.is_empty() { "-".to_owned() } else { printable(&cell) })
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    filter: Filter,
+    /// Put the seals in too, for `verify-export`; it takes one tenant's whole log
+    #[arg(long)]
+    with_seals: bool,
+}
+
+impl Action for Export {
+    type Answer = ();
+    const WRITES_OUTPUT: bool = true;
+
+    async fn perform(self, client: &Client) -> anyhow::Result<()> {
+        let filter = AuditFilter::from(self.filter);
+        for tenant in tenants(client, filter.tenant.clone(), filter.all_tenants).await? {
+            seal_all(client, tenant).await?;
+        }
+        let request = ExportAuditLogRequest { filter: Some(filter), with_seals: self.with_seals };
+        let (mut chunks, mut out) =
+            (answer(audit(client).export_audit_log(client.authorize(request)).await)?, io::stdout());
+        while let Some(chunk) = chunks.message().await.map_err(CallError)? {
+            out.write_all(&chunk.data).await.context("cannot write the output")?;
+        }
+        out.flush().await.context("cannot write the output")
+    }
+
+    fn show((): &()) -> String {
+        String::new()
+    }
+}
