@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from errno import ENOENT
 from importlib.machinery import ModuleSpec, PathFinder
-from os import O_ACCMODE, O_CREAT, O_WRONLY
-from os.path import isfile
+from os import O_ACCMODE, O_CREAT, O_WRONLY, strerror
+from os.path import isfile, lexists
 from types import CodeType
 from typing import Any
 
 from . import refusals
 from .callers import IMPORTERS, caller
 from .guards import Guards
-from .places import MISSION, WORKSPACE, absolute, is_installed
+from .places import MISSION, OUTSIDE, WORKSPACE, absolute, is_installed
 from .pristine import BUILTINS
+from .refusals import Refusal
 
 __builtins__ = BUILTINS
 
@@ -74,8 +76,8 @@ class _Warden:
             return
         who = caller()
         if who.loads_code() or who.package in _OTHER_LOADERS:
-            if isfile(path) and not who.only_compiles():
-                self._guards.refuse(refusals.UNPINNED_CODE, path, importing=who.package in IMPORTERS)
+            if not who.only_compiles():
+                self._never_open(refusals.UNPINNED_CODE, path, importing=who.package in IMPORTERS)
         elif who.package not in IMPORTERS and who.is_being_imported():
             self._open_while_importing(path, flags)
 
@@ -107,11 +109,22 @@ class _Warden:
     def _open_while_importing(self, path: str, flags: int) -> None:
         """Some packages look in the working folder for settings, such as `matplotlibrc`, that can name code to run."""
         roots = self._guards.roots
-        for place in (roots.locate(path, follow=False), roots.locate(path)):
-            if place is None or place.zone not in (WORKSPACE, MISSION) or place.real in self._made_by_imports:
-                continue
-            if not isfile(path):
-                if flags & O_CREAT:
-                    self._made_by_imports.add(place.real)
-            elif flags & O_ACCMODE != O_WRONLY:
+        named, place = roots.locate(path, follow=False), roots.locate(path)
+        if named is None or place is None:
+            return
+        if flags & O_ACCMODE == O_WRONLY:
+            self._made_by_imports.add(path)
+        # A working folder that is outside the roots is the repository, which another run has renamed.
+        elif MISSION in (named.zone, place.zone) or (named.zone == OUTSIDE and not path.startswith("/")):
+            self._never_open(refusals.UNPINNED_SETTINGS, path)
+        elif place.zone == WORKSPACE and path not in self._made_by_imports:
+            if isfile(path):
                 self._guards.refuse(refusals.UNPINNED_SETTINGS, path)
+            if flags & O_CREAT:
+                self._made_by_imports.add(path)
+
+    def _never_open(self, refusal: Refusal, path: str, *, importing: bool = False) -> None:
+        """Looking for a file that is absent is no fault. The call must not go on, as another run could make it now."""
+        if not lexists(path):
+            raise FileNotFoundError(ENOENT, strerror(ENOENT), path)
+        self._guards.refuse(refusal, path, importing=importing)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import py_compile
 import zipfile
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -230,3 +231,9 @@ def test_matplotlib_takes_no_settings_from_the_repository(check, repo):
     (repo / "matplotlibrc").write_text("backend: module://helper")
     outcome = check("os.chdir(repo); import matplotlib")
     assert "matplotlibrc" in outcome.summary["violations"][0]["reason"]
+
+
+def test_a_pipe_is_no_way_to_feed_a_package_its_settings(check, repo):
+    (repo / "settingsrc").unlink()
+    os.mkfifo(repo / "settingsrc")
+    assert "settingsrc" in check("os.chdir(repo); import tuned").summary["violations"][0]["reason"]
