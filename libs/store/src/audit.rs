@@ -33,10 +33,20 @@ named! {
         DeleteVaultEntry = "delete_vault_entry",
         /// A tenant's secrets were encrypted again, with the newest key.
         ReencryptSecrets = "reencrypt_secrets",
+        /// A key was added to the file of signing keys.
+        RotateSigningKey = "rotate_signing_key",
         /// A repository was created or imported.
         CreateRepository = "create_repository",
         /// A repository was deleted.
         DeleteRepository = "delete_repository",
+        /// A mission was started.
+        StartMission = "start_mission",
+        /// A mission left a phase.
+        ExitPhase = "exit_phase",
+        /// A mission entered a phase out of turn.
+        EnterPhase = "enter_phase",
+        /// A mission was ended before its last phase was.
+        EndMission = "end_mission",
     }
 }
 

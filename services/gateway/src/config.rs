@@ -13,6 +13,8 @@ pub struct Config {
     pub admin_token_path: PathBuf,
     /// The file with the keys that encrypt stored secrets, if it is not the one beside the token.
     pub encryption_key_path: Option<PathBuf>,
+    /// The file with the keys that sign receipts and the audit log, if it is not the one beside the token.
+    pub signing_key_path: Option<PathBuf>,
     /// Whether to start the zygotes of `default` before reporting SERVING. Otherwise the first run starts the one
     /// that it needs.
     pub prewarm: bool,
@@ -27,6 +29,8 @@ pub struct Config {
     pub probe_interval: Duration,
     /// How often to look for unfinished executions that nobody is collecting.
     pub sweep_interval: Duration,
+    /// How often to seal what is new into the audit log.
+    pub seal_interval: Duration,
     /// How long a call waits for a peer that cannot be reached before it fails as UNAVAILABLE.
     pub peer_patience: Duration,
     /// How long a gateway keeps trying to start a recorded execution, and how long its hold on a waiting one lasts
@@ -57,12 +61,14 @@ impl Default for Config {
         Self {
             admin_token_path: PathBuf::from("admin.token"),
             encryption_key_path: None,
+            signing_key_path: None,
             prewarm: true,
             max_in_flight: 64,
             max_queued_bytes: 256 << 20,
             token_trust: Duration::from_secs(5),
             probe_interval: Duration::from_secs(1),
             sweep_interval: Duration::from_secs(5),
+            seal_interval: Duration::from_secs(5),
             peer_patience: Duration::from_secs(10),
             dispatch_grace: Duration::from_secs(30),
             batch_window: Duration::from_millis(20),
@@ -82,6 +88,11 @@ impl Config {
     /// The file with the keys that encrypt stored secrets.
     pub fn encryption_key_file(&self) -> PathBuf {
         self.encryption_key_path.clone().unwrap_or_else(|| self.admin_token_path.with_file_name("encryption.key"))
+    }
+
+    /// The file with the keys that sign receipts and the audit log.
+    pub fn signing_key_file(&self) -> PathBuf {
+        self.signing_key_path.clone().unwrap_or_else(|| self.admin_token_path.with_file_name("signing.key"))
     }
 }
 

@@ -6,6 +6,7 @@
 //! of that.
 
 mod artifacts;
+mod audit;
 mod auth;
 mod backoff;
 mod budget;
@@ -20,6 +21,7 @@ mod grpc;
 mod hints;
 mod imports;
 mod knowledge;
+mod missions;
 mod notebook;
 mod offload;
 mod paging;
@@ -37,6 +39,7 @@ mod sdk;
 mod secret_file;
 mod sessions;
 mod shutdown;
+pub mod signing;
 mod stored;
 mod tenancy;
 mod tools;
@@ -44,6 +47,7 @@ mod vault;
 
 use std::{sync::Arc, time::Duration};
 
+pub use audit::{Head as AuditHead, Verifier as AuditVerifier};
 pub use budget::*;
 use coilpen_store::Store;
 pub use config::{Config, Peer, Peers};
@@ -77,6 +81,7 @@ impl Gateway {
         let draining = pipeline.shutdown.draining.clone();
         tokio::spawn(draining.run_until_cancelled_owned(Prober::new(&pipeline, peers.env_manager).run()));
         pipeline.start_sweeping();
+        audit::start(&pipeline);
         retention::start(&pipeline);
         sdk::start(&pipeline);
         pipeline.environments.start_collecting(&pipeline.config);
@@ -95,10 +100,11 @@ impl Gateway {
     }
 
     /// Refuses new executions, waits up to `grace` for those in hand, then cancels the rest and stores their outcomes.
-    /// Calls that are still waiting on an execution then end as UNAVAILABLE.
+    /// Calls that are still waiting on an execution then end as UNAVAILABLE. Last, it seals the audit log.
     pub async fn drain(&self, grace: Duration) {
         self.pipeline.shutdown.draining.cancel();
         self.pipeline.readiness.close().await;
         self.pipeline.shutdown.finish(grace).await;
+        audit::finish(&self.pipeline).await;
     }
 }
