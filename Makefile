@@ -35,10 +35,10 @@ test-rust: ## Run the Rust tests, with real sandboxes
 test-python: $(TEST_TOOLS)/installed ## Run the tests of the Python that runs inside a sandbox
 	$(TEST_TOOLS)/bin/python -m pytest
 
-test-postgres: ## Test the store and queries on COILPEN_TEST_POSTGRES_URL, a superuser on 127.0.0.1 with a password
+test-postgres: ## Test the store, queries, audit and missions on COILPEN_TEST_POSTGRES_URL, a superuser on 127.0.0.1 with a password
 	$(if $(COILPEN_TEST_POSTGRES_URL),,$(error Set COILPEN_TEST_POSTGRES_URL, as in postgres://me:pw@127.0.0.1/scratch))
 	$(CARGO) test --locked --workspace --test store -- --ignored
-	$(CARGO) test --locked --workspace --test end_to_end -- --ignored queries::
+	$(CARGO) test --locked --workspace --test end_to_end -- --ignored queries:: audit:: missions::
 
 test-oldest-python: ## Test on the Python 3.9 in COILPEN_TEST_OLDEST_PYTHON
 	$(if $(COILPEN_TEST_OLDEST_PYTHON),,$(error Set COILPEN_TEST_OLDEST_PYTHON to the path of a Python 3.9))
