@@ -83,8 +83,9 @@ mod tests {
     fn toml_and_json_say_the_same() {
         let toml = "name = 'b'\ninputs = [{ name = 'since', default = { day = 2024-02-29 } }]\n[[phases]]\nname = 'p'\n\
                     required_checks = [{ name = 'c', script_path = 'c.py', expected_exit_code = 3, timeout = '30s' }]";
-        let json = r#" {"name": "b", "inputs": [{"name": "since", "default": {"day":"2024-02-29"}}], "phases": [{"name": "p",
-            "required_checks": [{"name": "c", "script_path": "c.py", "expected_exit_code": 3, "timeout": "30s"}]}]}"#;
+        let json = r#" {"name": "b", "inputs": [{"name": "since", "default": {"day":"2024-02-29"}}],
+            "phases": [{"name": "p", "required_checks": [
+                {"name": "c", "script_path": "c.py", "expected_exit_code": 3, "timeout": "30s"}]}]}"#;
         let blueprint = parse(toml).unwrap();
         assert_eq!(blueprint, parse(json).unwrap());
         assert_eq!(blueprint.phases[0].required_checks[0].expected_exit_code, 3);

@@ -1,4 +1,4 @@
-//! Checks before the safety judge. While it deliberates, a call stands still between reading its files and running them.
+//! Checks before the safety judge. While it deliberates, a call has read its files and has not run them.
 
 use serde_json::json;
 

@@ -52,7 +52,8 @@ impl Attempt {
     /// False if the mission has moved or ended since it was read. Otherwise it cannot until this transaction is over.
     pub(crate) async fn insert(&self, connection: &mut AnyConnection, mission: &Mission) -> Result<bool, StoreError> {
         let numbers: Vec<i64> = sqlx::query_scalar(
-            "UPDATE missions SET attempts = attempts + 1 WHERE id = $1 AND entry = $2 AND state = $3 RETURNING attempts",
+            "UPDATE missions SET attempts = attempts + 1 WHERE id = $1 AND entry = $2 AND state = $3 \
+             RETURNING attempts",
         )
         .bind(mission.id.as_str())
         .bind(mission.entry)

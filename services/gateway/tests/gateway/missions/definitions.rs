@@ -85,7 +85,11 @@ async fn all_that_runs_comes_from_the_snapshot() {
     let check = first.check.clone().unwrap();
     assert_eq!((&*first.code, &*check.libraries[0].source, &*check.bot_id), ("check.py", "a.py", "bot"));
     assert_eq!(starts[0].context, Some(thread("t")));
-    let context = json!({"blueprint_inputs": {"rows": [1]}, "mission_thread_id": "t", "phase_entered_at": mission.phase_enter_time});
+    let context = json!({
+        "blueprint_inputs": {"rows": [1]},
+        "mission_thread_id": "t",
+        "phase_entered_at": mission.phase_enter_time,
+    });
     assert_eq!(serde_json::from_str::<Value>(&check.context_json).unwrap(), context);
     assert_eq!(second.check.as_ref().unwrap().context_json, "");
 }
