@@ -19,7 +19,7 @@ use crate::{
 #[derive(Subcommand)]
 pub enum ConnectionCommand {
     /// Save a PostgreSQL or SQLite database under an id, in place of any that has it
-    Put(Call<put::Put>),
+    Put(Box<Call<put::Put>>),
     /// Show a connection, without its password
     Get(Call<Get>),
     /// List the saved connections
@@ -33,7 +33,7 @@ pub enum ConnectionCommand {
 impl ConnectionCommand {
     pub fn main(self) -> ExitCode {
         match self {
-            Self::Put(call) => main(call),
+            Self::Put(call) => main(*call),
             Self::Get(call) => main(call),
             Self::List(call) => main(call),
             Self::Test(call) => main(call),

@@ -96,5 +96,5 @@ impl Pieces {
 }
 
 fn unwritable(error: serde_json::Error) -> StoreError {
-    StoreError::Unreadable(format!("a cell that has no JSON form: {error}").into())
+    StoreError::Unreadable(format!("a cell that has no JSON form: {error}"))
 }
