@@ -13,11 +13,12 @@ use crate::{
     repositories::{Bot, host::GitHost},
 };
 
-const START: &str = "import os, sys\nrepo = os.environ['GENESIS_MISSION_REPO_PATH']\n";
+const START: &str = "import os, sys, threading\nrepo = os.environ['GENESIS_MISSION_REPO_PATH']\n\
+                     def in_thread(work):\n    (thread := threading.Thread(target=work)).start(); thread.join()\n";
 const PLANTED: &str = "print('planted code ran')\n";
 
 /// Each with its exit code, or else the cause of its having none.
-const ENDINGS: [(&str, Result<i32, Cause>); 16] = [
+const ENDINGS: [(&str, Result<i32, Cause>); 20] = [
     ("result = object()", Ok(0)),
     ("sys.exit(1)", Ok(1)),
     ("os._exit(7)", Ok(7)),
@@ -26,6 +27,10 @@ const ENDINGS: [(&str, Result<i32, Cause>); 16] = [
     ("sys.exit(257)", Err(Cause::ExitCode)),
     ("bytearray(1 << 40)", Err(Cause::MemoryLimit)),
     ("try:\n    bytearray(1 << 40)\nexcept Exception:\n    sys.exit(1)", Err(Cause::MemoryLimit)),
+    ("in_thread(lambda: bytearray(1 << 40))", Err(Cause::ExitCode)),
+    ("in_thread(lambda: [open(repo + '/a.pth') for _ in range(999)]); os._exit(1)", Err(Cause::ExitCode)),
+    ("def load():\n    import helper\nin_thread(load); sys.exit(1)", Err(Cause::ExitCode)),
+    ("in_thread(lambda: 1 / 0); in_thread(sys.exit); sys.exit(1)", Ok(1)),
     ("os.kill(os.getpid(), 1)", Err(Cause::Crash)),
     ("import time; time.sleep(600)", Err(Cause::Timeout)),
     ("if True:\n    import helper", Err(Cause::Exception)),

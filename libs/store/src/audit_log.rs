@@ -1,6 +1,7 @@
 //! The audit log: for each tenant, entries that copy what other tables record, and the seals that cover them.
 
 mod entries;
+mod provenance;
 mod seals;
 mod sources;
 

@@ -56,3 +56,34 @@ async fn on_postgres_an_acknowledged_record_survives_kill_9() {
     an_acknowledged_record_survives_kill_9(&["--database-url", &own]).await;
     psql(format!("DROP SCHEMA {schema} CASCADE")).await;
 }
+
+#[tokio::test]
+async fn the_audit_log_finds_a_provenance_record_that_was_edited_or_removed() {
+    let site = Site::start(&[]).await;
+    site.mission("edited", &[gate()]).await;
+    let failed = site.check("edited", "gate").await;
+    let mut audit = audit_service_client::AuditServiceClient::new(site.operator.service());
+    let mut verify = async || audit.verify_audit_log(VerifyAuditLogRequest::default()).await.unwrap().into_inner();
+    let sql = async |statements: &str| {
+        let mut command = std::process::Command::new("python3");
+        command.args(["-c", include_str!("../audit/sql.py"), statements]).arg(site.home.data_dir().join("coilpen.db"));
+        assert_eq!(Process::run(&mut command).await.code, Some(0));
+    };
+    audit_service_client::AuditServiceClient::new(site.operator.service())
+        .seal_audit_log(SealAuditLogRequest::default())
+        .await
+        .unwrap();
+    sql("CREATE TABLE before AS SELECT * FROM provenance").await;
+    for change in ["result = 'passed'", "evidence = x'980100'", "entry = 2", "check_name = 'other'", ""] {
+        assert!(verify().await.intact);
+        sql(&if change.is_empty() {
+            "DELETE FROM provenance".into()
+        } else {
+            format!("UPDATE provenance SET {change}")
+        })
+        .await;
+        let problems = format!("{:?}", verify().await.problems);
+        assert!(problems.contains(&format!("provenance record of the check {}", failed.execution_id)), "{problems}");
+        sql("DELETE FROM provenance; INSERT INTO provenance SELECT * FROM before").await;
+    }
+}

@@ -137,11 +137,14 @@ impl AuditSource {
         let own = [&self.subject_id, &self.code_sha256, &self.rule, &self.session_id, &self.scan_id];
         let place = [&self.environment, &self.build_digest, &self.isolation_tier];
         let detail: &[u8] = if self.kind == AuditKind::Change { &self.detail } else { &[] };
-        let parts = common.into_iter().chain(own).chain(place).map(String::as_bytes).chain([detail]);
-        let add =
-            |digest: Sha256, part: &[u8]| digest.chain_update((part.len() as u64).to_be_bytes()).chain_update(part);
-        hex::encode(parts.fold(Sha256::new(), add).finalize())
+        digest_of(common.into_iter().chain(own).chain(place).map(String::as_bytes).chain([detail]))
     }
+}
+
+/// Each part is preceded by its length, so that no two lists have the same bytes.
+pub(super) fn digest_of<'a>(parts: impl Iterator<Item = &'a [u8]>) -> String {
+    let add = |digest: Sha256, part: &[u8]| digest.chain_update((part.len() as u64).to_be_bytes()).chain_update(part);
+    hex::encode(parts.fold(Sha256::new(), add).finalize())
 }
 
 impl Store {

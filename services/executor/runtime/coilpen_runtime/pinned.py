@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import posix
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from errno import EACCES, ENETUNREACH, EPERM, EROFS, EXDEV
 from json import loads
@@ -23,6 +25,9 @@ __builtins__ = BUILTINS
 _STATUSES = range(256)
 _REFUSED_BY_THE_SANDBOX = (EACCES, EPERM, EROFS, EXDEV, ENETUNREACH)
 _SDK_FAILURES = ("AuthenticationError", "LimitError", "PermissionDeniedError", "UnavailableError")
+
+# Why the exit code says nothing, once an exception that the script could not see has been only printed.
+_unheard: dict[str, object] = {}
 
 
 class Check(TypedDict):
@@ -49,6 +54,27 @@ def begin(check: Check, disabled_rules: Sequence[str], leave: Callable[[SystemEx
             raise
 
     vars(os)["_exit"] = vars(posix)["_exit"] = _exit
+    threading.excepthook = _heeding(threading.excepthook)
+    sys.unraisablehook = _heeding(sys.unraisablehook)
+
+
+def _heeding(hook: Callable[[Any], object]) -> Callable[[Any], None]:
+    """Whoever shapes the repository could otherwise starve the thread that would have found the fault."""
+
+    def heed(event: Any) -> None:
+        error = event.exc_value
+        if isinstance(error, MemoryError):  # Telling more may take memory.
+            _unheard["inconclusive"] = "one of its threads or finalizers ran out of memory"
+        elif limit_behind(error) or (not isinstance(error, (SystemExit, type(None))) and doubts(error)):
+            _unheard["inconclusive"] = f"one of its threads or finalizers was stopped by {type(error).__name__}"
+        hook(event)
+
+    return heed
+
+
+def unheard() -> dict[str, object]:
+    """Return the members of a summary which say that a part of the script was stopped from outside, if one was."""
+    return _unheard
 
 
 def doubts(ending: BaseException) -> dict[str, object]:

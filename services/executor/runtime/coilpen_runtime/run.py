@@ -107,6 +107,8 @@ def _with_guards(report: Report, job: Job) -> Report:
     try:
         if guards.active is not None:
             report.summary.update(guards.active.summary(job.code))
+        if job.check:
+            report.summary.update(pinned.unheard())
     except MemoryError:
         # The outcome matters more than the list, except that a check's depends on it.
         return _OUT_OF_MEMORY if job.check else report

@@ -37,12 +37,17 @@ pub(super) async fn describe(
     };
     match source.kind {
         AuditKind::Execution => {
+            let provenance = match source.action.as_str() {
+                "check" => store.provenance_sha256(&tenant.id, &source.subject_id).await?,
+                _ => None,
+            };
             entry.execution = Some(v1::AuditedExecution {
                 request_time: Some(time::from_micros(source.request_time)),
                 environment: source.environment.clone(),
                 build_digest: source.build_digest.clone(),
                 isolation_tier: source.isolation_tier.clone(),
                 session_id: source.session_id.clone(),
+                provenance_sha256: provenance.unwrap_or_default(),
             });
         }
         AuditKind::Decision if is_withheld(store, tenant, source).await? => entry.abridged = true,

@@ -13,6 +13,9 @@ use crate::{
 };
 
 pub(super) const BLUEPRINT: Field = Field::Named("the blueprint", "INVALID_BLUEPRINT");
+const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
+                        finally for from global if import in is lambda nonlocal not or pass raise return try while \
+                        with yield";
 const MAX_BYTES: usize = 64 << 10;
 const MAX_FILES: usize = 128;
 const MAX_LIBRARIES: usize = 16;
@@ -74,7 +77,9 @@ fn check_script(check: &mut v1::RequiredCheck) -> Result<(), Problem> {
 fn check_library(library: &mut v1::CheckLibrary) -> Result<(), Problem> {
     let name = library.name.as_str();
     let is_identifier = !name.contains(['.', '-']) && !name.starts_with(|first: char| first.is_ascii_digit());
-    require(is_identifier, || "needs a name that `import` takes, with no dots".into())?;
+    require(is_identifier && !KEYWORDS.split(' ').any(|keyword| keyword == name), || {
+        "needs a name that `import` takes, with no dots".into()
+    })?;
     let is_ours = ["genesis", "genesis_sdk", "__main__"].contains(&name) || name.starts_with("coilpen_");
     require(!is_ours, || "has a name that Coilpen's own modules use".into())?;
     check_path("path", &mut library.path)?;

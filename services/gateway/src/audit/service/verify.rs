@@ -20,7 +20,11 @@ use crate::{
 };
 
 /// The digest that each record has now, by its id.
-type Records = HashMap<String, String>;
+#[derive(Default)]
+struct Records {
+    sources: HashMap<String, String>,
+    provenance: HashMap<String, String>,
+}
 
 impl AuditLog {
     pub(crate) async fn verify(
@@ -54,9 +58,13 @@ impl AuditLog {
     async fn records_behind(&self, tenant: &TenantId, page: &[Link]) -> Result<Records, StoreError> {
         let mut sequences =
             page.iter().filter_map(|link| if let Link::Entry(entry) = link { Some(entry.sequence) } else { None });
-        let Some(first) = sequences.next() else { return Ok(Records::new()) };
-        let sources = self.store.sources_of(tenant, first, sequences.next_back().unwrap_or(first)).await?;
-        Ok(sources.iter().map(|source| (source.facets.source_id.clone(), source.sha256())).collect())
+        let Some(first) = sequences.next() else { return Ok(Records::default()) };
+        let last = sequences.next_back().unwrap_or(first);
+        let sources = self.store.sources_of(tenant, first, last).await?;
+        Ok(Records {
+            sources: sources.iter().map(|source| (source.facets.source_id.clone(), source.sha256())).collect(),
+            provenance: self.store.provenance_behind(tenant, first, last).await?.into_iter().collect(),
+        })
     }
 }
 
@@ -75,8 +83,13 @@ fn check(verifier: &mut Verifier, link: &Link, records: &Records) {
 
 fn disagreement(stored: &AuditEntry, records: &Records) -> Option<Fault> {
     let sealed: v1::AuditEntry = serde_json::from_str(&stored.text).ok()?;
-    if records.get(&sealed.id).is_some_and(|digest| *digest != sealed.record_sha256) {
+    if records.sources.get(&sealed.id).is_some_and(|digest| *digest != sealed.record_sha256) {
         return Some(Fault::RecordEdited(format!("record of the {} {}", sealed.kind, sealed.id)));
+    }
+    // Retention removes no provenance record, so one that is gone is a fault too.
+    let provenance = records.provenance.get(&sealed.id).map_or("", String::as_str);
+    if sealed.execution.as_ref().is_some_and(|execution| execution.provenance_sha256 != provenance) {
+        return Some(Fault::RecordEdited(format!("provenance record of the check {}", sealed.id)));
     }
     // A changed column would hide the entry from a filter.
     (entry::facets(sealed) != stored.facets).then_some(Fault::EntryEdited)
