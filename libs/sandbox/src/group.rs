@@ -87,6 +87,13 @@ impl Group {
         (!alive.is_empty()).then_some(Holding { memory_bytes, processes: alive.len() as u64 })
     }
 
+    /// What they would hold once this one of them had died. It blocks.
+    pub fn holding_without(&self, pid: i32) -> Option<Holding> {
+        let Holding { memory_bytes, processes } = self.holding(0)?;
+        let freed = Status::of(pid).and_then(|status| status.unshared_bytes(pid)).unwrap_or(0);
+        Some(Holding { memory_bytes: memory_bytes.saturating_sub(freed), processes: processes - 1 })
+    }
+
     /// What they have done to the disk.
     pub fn footprint(&self) -> Footprint {
         Footprint::of(self.pids())

@@ -112,6 +112,11 @@ impl Status {
         Ok(pages.bytes("Pss_Anon")? + pages.bytes("SwapPss")? + self.bytes("VmPTE")?)
     }
 
+    /// The memory that would be freed if the process died. It blocks.
+    pub fn unshared_bytes(&self, pid: i32) -> Result<u64> {
+        Ok(Self::read(format!("/proc/{pid}/smaps_rollup"))?.bytes("Private_Dirty")? + self.bytes("VmPTE")?)
+    }
+
     fn read(path: String) -> Result<Self> {
         let mut bytes = Vec::with_capacity(4096);
         File::open(&path).and_then(|mut file| file.read_to_end(&mut bytes)).step_on("read", &path)?;

@@ -112,6 +112,11 @@ impl Resident {
 }
 
 impl Checkpoint {
+    /// Its process, as the executor sees it.
+    pub fn pid(&self) -> Option<i32> {
+        self.process.as_ref().map(|process| process.pid().as_raw_pid())
+    }
+
     /// Kills it, and waits until its memory is free.
     pub async fn discard(mut self) {
         if let Some(process) = self.process.take() {

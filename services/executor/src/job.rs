@@ -51,6 +51,7 @@ pub(crate) struct Cell {
     pub session: String,
     pub code: String,
     pub rollback_on_failure: bool,
+    pub scanned: bool,
     pub import_warnings: Vec<String>,
     pub deadline: Option<Duration>,
     pub idle_timeout: Duration,
@@ -61,14 +62,24 @@ pub(crate) struct Cell {
 impl Cell {
     /// A cell has no limit on CPU time, and without a deadline only its sandbox's lifetime.
     fn new(order: CellOrder, allowance: &mut Allowance) -> Self {
-        let CellOrder { session, code, rollback_on_failure, import_warnings } = order;
+        let CellOrder { session, code, rollback_on_failure, import_warnings, scanned } = order;
         let terms = session.unwrap_or_default();
         let [idle_timeout, max_lifetime] =
             [terms.idle_timeout, terms.max_lifetime].map(|it| time::to_std(it.unwrap_or_default()));
         let deadline = Some(allowance.timeout.min(max_lifetime)).filter(|deadline| !deadline.is_zero());
         (allowance.timeout, allowance.kernel.cpu_seconds) = (deadline.unwrap_or(max_lifetime), u64::MAX);
         let (session, max_sessions) = (terms.id, terms.max_sessions);
-        Self { session, code, rollback_on_failure, import_warnings, deadline, idle_timeout, max_lifetime, max_sessions }
+        Self {
+            session,
+            code,
+            rollback_on_failure,
+            scanned,
+            import_warnings,
+            deadline,
+            idle_timeout,
+            max_lifetime,
+            max_sessions,
+        }
     }
 }
 

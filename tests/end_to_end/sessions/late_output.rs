@@ -43,6 +43,16 @@ async fn a_caller_that_gave_up_on_its_call_gets_everything_from_a_wait() {
 }
 
 #[tokio::test]
+async fn a_caller_that_left_its_stream_gets_everything_from_a_wait() {
+    let (notebook, gate) = (NAMESPACES.open().await, Gate::new());
+    drop(notebook.begin(cell(&format!("print('early')\n{}\nprint('late')", gate.wait()))).await);
+    let look = async || notebook.wait(Some(Duration::ZERO)).await.execution;
+    let early = eventually("the server has seen the caller go", look).await;
+    gate.open(&NAMESPACES.home).await;
+    assert_eq!(early.stdout + &notebook.wait(None).await.execution.unwrap().stdout, "early\nlate\n");
+}
+
+#[tokio::test]
 async fn a_client_that_is_cut_off_reconnects_and_receives_every_byte_once() {
     let (notebook, gate, relay) = (NAMESPACES.open().await, Gate::new(), Relay::to(&NAMESPACES.server.address).await);
     let channel = Endpoint::from_shared(format!("http://{}", relay.address)).unwrap().connect_lazy();

@@ -71,4 +71,7 @@ async fn the_rules_apply_to_cells_only_where_the_policy_says() {
     assert_eq!(Vec::from_iter(found), [(2, "process_spawn"), (3, "dynamic_code_execution")]);
     assert_eq!(refused.cell.unwrap().execution_status, "not_started");
     assert_eq!(notebook.printed("%%capture\nprint(1)").await, "");
+    for magic in ["ls -la", "sx (id)"] {
+        assert_eq!(notebook.run(magic).await.error.unwrap().r#type, "NameError");
+    }
 }

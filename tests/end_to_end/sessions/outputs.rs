@@ -81,3 +81,12 @@ async fn what_is_written_between_cells_comes_with_the_next(site: &Site) {
     after.open(&site.home).await;
     assert_eq!(notebook.printed("print('now')").await, "meanwhile\nnow");
 }
+
+#[tokio::test]
+async fn a_long_progress_loop_leaves_room_for_what_follows_it() {
+    let code = "from IPython.display import clear_output\nfor _ in range(10_100): clear_output(wait=True)\n\
+                display('chart')\n'answer'";
+    let execution = NAMESPACES.open().await.run(code).await;
+    let kinds = Vec::from_iter(execution.displays.iter().map(Display::kind));
+    assert_eq!(kinds, [DisplayKind::Display, DisplayKind::Result], "{:?}", execution.warnings);
+}

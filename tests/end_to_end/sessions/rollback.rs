@@ -21,6 +21,8 @@ async fn every_kind_of_failure_is_undone_one_after_another(site: &Site) {
         ("os._exit(0)", None, Status::UserError, Cause::ExitCode, "exited"),
         ("sum(range(10 ** 13))", seconds(2.0), Status::ResourceLimit, Cause::Timeout, "2 s"),
         ("while True: kept.append(b'x' * (16 << 20))", None, Status::ResourceLimit, Cause::MemoryLimit, ""),
+        // Within twice the limit, and it ends by itself.
+        ("hoard(3, 120); settle(3)", None, Status::ResourceLimit, Cause::MemoryLimit, ""),
         ("hoard(5, 120); time.sleep(600)", None, Status::ResourceLimit, Cause::MemoryLimit, ""),
     ] {
         let failed =
@@ -28,6 +30,7 @@ async fn every_kind_of_failure_is_undone_one_after_another(site: &Site) {
         let (error, failure) = assert_failed(&failed, status, cause);
         assert!(error.message.contains(words) && failure.next_steps[0].contains("Only memory"), "{failed:#?}");
         assert!(about(&failed).rolled_back && about(&failed).variables.is_empty(), "{failed:#?}");
+        assert!(failed.warnings.iter().all(|warning| warning.code != "processes_disowned"), "{failed:#?}");
         let next = notebook.run("print(kept, 'new' in dir())").await;
         assert_eq!((&*next.stdout, &sandbox_of(&next).id), ("[1] False\n", &sandbox_of(&first).id), "{code}");
     }
@@ -49,6 +52,7 @@ async fn a_rollback_ends_the_cells_processes_and_spares_older_ones(site: &Site) 
         notebook.send(undoable(&format!("{leave_younger}\n!echo written > note\nprint('so far')\n1 / 0"))).await;
     assert_eq!((&*failed.stdout, failed.changed_files.len()), ("so far\n", 1));
     assert_eq!((is_running(&elder), is_running(&younger)), (true, false));
+    assert!(failed.warnings.iter().any(|warning| warning.code == "processes_disowned"), "{failed:#?}");
     assert_eq!(notebook.printed("!cat note").await, "written");
     notebook.delete().await;
     assert!(!is_running(&elder));

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import random
 import sys
@@ -11,6 +12,7 @@ import warnings
 from contextlib import suppress
 from fcntl import F_GETFL, fcntl
 from queue import SimpleQueue
+from stat import S_ISREG
 
 from . import event_loop, signals, wire
 
@@ -28,6 +30,7 @@ def take(channel: int, outputs: int) -> bool:
     # The `random` module reseeds itself in every fork.
     state = random.getstate()
     offsets = _reading_offsets()
+    _flush_files()
     had_threads = threading.active_count() > 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That other threads do not survive is known.
@@ -74,6 +77,20 @@ def _reading_offsets() -> dict[int, int]:
         except OSError:
             continue
     return offsets
+
+
+def _flush_files() -> None:
+    """Write out what is buffered for files, or the cell and then the checkpoint would both write it."""
+    written = set()
+    for descriptor in range(3, _OPEN_FILES):
+        with suppress(OSError):
+            if fcntl(descriptor, F_GETFL) & os.O_ACCMODE != os.O_RDONLY and S_ISREG(os.fstat(descriptor).st_mode):
+                written.add(descriptor)
+    for file in gc.get_objects() if written else ():
+        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(Exception):  # It is closed, or wraps no file, or the disk is full.
+                if file.fileno() in written:
+                    file.flush()
 
 
 def _empty_thread_pools() -> None:

@@ -58,6 +58,8 @@ def _obey(shell: Shell, order: dict[str, Any], descriptors: list[int]) -> None:
     if order["order"] != "cell":
         raise ValueError(f"the order was {order['order']!r} and not 'cell'")
     checkpoints.reap()
+    if order.get("scanned"):
+        shell.automagic = False
     if not order.get("checkpoint") or _guard(shell, order["code"], descriptors):
         channel.send(cells.run(shell, order["code"], order.get("environment") or {}))
 

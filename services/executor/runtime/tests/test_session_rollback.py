@@ -44,6 +44,14 @@ def test_a_file_is_read_on_from_where_it_was(session):
     assert session("len(file.read())").result == "99990"
 
 
+@pytest.mark.parametrize(("mode", "prefix"), [("w", ""), ("a", ""), ("wb", "b"), ("w+b", "b")])
+def test_what_was_buffered_is_written_once(session, mode, prefix):
+    session(f"file = open('log.txt', {mode!r}); file.write({prefix}'header,')")
+    session(f"file.write({prefix}'row'); file.flush(); 1 / 0", rollback=True)
+    session("file.close()")
+    assert (session.home / "log.txt").read_text() == "header,row"
+
+
 def test_the_event_loop_its_sockets_and_its_threads_work_afterwards(session):
     session("""
         import asyncio, socket

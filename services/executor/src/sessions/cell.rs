@@ -45,6 +45,8 @@ const NAME_BYTES: usize = 128;
 const MOST_DIMENSIONS: usize = 32;
 const ROLLED_BACK: &str = "The variables are as they were before this cell. Only memory was restored: files, requests \
                            and other effects stand, and other threads did not survive.";
+const DISOWNED: &str = "Processes from earlier cells still run, but are no longer the interpreter's children. Their \
+                        `Popen` objects will report the exit code 0, whatever they do. Signal them with `os.kill`.";
 const LOST: &str =
     "The sandbox has ended, so every variable is gone. The files are kept, and the next cell gets a new sandbox.";
 
@@ -166,6 +168,13 @@ impl Turn<'_> {
         if let (Close::Said(_), Some(breach)) = (&close, vigil::judge(holding, limit, &live.share)) {
             close = Close::Cut(End::Killed(breach));
         }
+        // Were it let succeed, the next look would end the sandbox, with no checkpoint left.
+        if let (Close::Said(Said::Report(report)), Some((kept, _))) = (&close, &checkpoint)
+            && report.error.is_none()
+            && vigil::outgrows(&group, kept, holding, live.limits.memory_bytes).await
+        {
+            close = Close::Cut(End::Killed(Breach::Memory));
+        }
         let is_due = full.is_some() || Instant::now() >= live.next_disk_look;
         if is_due {
             live.next_disk_look = Instant::now() + DISK_LOOK_EVERY;
@@ -227,6 +236,9 @@ impl Turn<'_> {
         }
         let mut finished = outcome::cell::of(end, course.asked(), began, &observed, &job.allowance);
         finished.warnings.extend(displays.warning());
+        if rolled_back && vigil::sample(&group, limit, desk).await.is_some_and(|left| left.processes > 1) {
+            finished.warnings.push(warning("processes_disowned", DISOWNED));
+        }
         describe(&mut finished, report, rolled_back, demise.is_some());
         (finished, demise)
     }

@@ -46,7 +46,8 @@ impl Course {
         kept: &mut Option<(Checkpoint, Wires)>,
     ) -> Result<Said, Unreadable> {
         let checkpoint = cell.rollback_on_failure;
-        let order = Order::Cell { code: &cell.code, environment: job.secret_variables().collect(), checkpoint };
+        let environment = job.secret_variables().collect();
+        let order = Order::Cell { code: &cell.code, environment, checkpoint, scanned: cell.scanned };
         if checkpoint {
             let ((spare, spare_end), (outputs, outputs_end)) = match (Wire::pair(), Wire::pair()) {
                 (Ok(spare), Ok(outputs)) => (spare, outputs),

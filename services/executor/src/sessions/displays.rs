@@ -10,6 +10,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::frames::{BODY_BYTES, Wire};
 use crate::{notes::Notes, outcome::cell::warning, output::Pump, report::Unreadable};
 
+/// Of new displays, and again of clears and updates.
 const MOST_NOTES: usize = 10_000;
 const MOST_BYTES: usize = 2 * BODY_BYTES;
 /// Each costs an event.
@@ -45,7 +46,10 @@ enum Role {
 /// What one cell has used of its allowance.
 #[derive(Default)]
 pub(super) struct Displays {
-    notes: usize,
+    added: usize,
+    changed: usize,
+    has_result: bool,
+    is_full: bool,
     bytes: usize,
     syncs: usize,
     dropped: usize,
@@ -87,19 +91,25 @@ impl Displays {
                 display(kind, display_id, &metadata, parts, body).ok_or("a display's parts do not add up")?,
             ),
         };
-        // Once one is dropped, a later `clear_output` must not remove the last that was kept.
-        if self.dropped > 0 || self.notes == MOST_NOTES || self.bytes + event.encoded_len() > MOST_BYTES {
-            self.dropped += usize::from(matches!(event, Kind::Display(_)));
+        let kind = if let Kind::Display(display) = &event { Some(display.kind()) } else { None };
+        let is_change = matches!(kind, None | Some(DisplayKind::Update));
+        let is_the_result = kind == Some(DisplayKind::Result) && !std::mem::replace(&mut self.has_result, true);
+        let count = if is_change { &mut self.changed } else { &mut self.added };
+        let has_place = is_the_result || (!self.is_full && *count < MOST_NOTES);
+        if !has_place || self.bytes + event.encoded_len() > MOST_BYTES {
+            self.dropped += usize::from(kind.is_some());
+            // Once one is dropped, a later `clear_output` must not remove the last that was kept.
+            self.is_full |= !is_change;
             return Ok(());
         }
-        (self.notes, self.bytes) = (self.notes + 1, self.bytes + event.encoded_len());
+        (*count, self.bytes) = (*count + 1, self.bytes + event.encoded_len());
         pump.catch_up();
         notes.push(event);
         Ok(())
     }
 
     pub fn warning(&self) -> Option<Warning> {
-        let message = format!("The last {} displays were past the limit and were not kept.", self.dropped);
+        let message = format!("{} displays were past the limit and were not kept.", self.dropped);
         (self.dropped > 0).then(|| warning("output_dropped", message))
     }
 }

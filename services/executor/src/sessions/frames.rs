@@ -25,7 +25,7 @@ pub(super) enum Order<'a> {
     /// Comes with the socket for outputs.
     Open,
     /// With a `checkpoint`, it comes with both sockets for that.
-    Cell { code: &'a str, environment: std::collections::BTreeMap<&'a str, &'a str>, checkpoint: bool },
+    Cell { code: &'a str, environment: std::collections::BTreeMap<&'a str, &'a str>, checkpoint: bool, scanned: bool },
     /// The checkpoint has been taken charge of.
     Go,
     /// To a checkpoint: be the interpreter.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coilpen_sandbox::{Group, Holding};
+use coilpen_sandbox::{Checkpoint, Group, Holding};
 use tokio::time::{Instant, sleep};
 
 use super::desk::Desk;
@@ -31,6 +31,18 @@ pub(super) fn judge(holding: Holding, limit: u64, share: &Share<'_>) -> Option<B
     } else {
         share.must_yield(holding.memory_bytes).then_some(Breach::Evicted)
     }
+}
+
+/// Whether the group would be over `limit` without its checkpoint, given what it holds with it.
+pub(super) async fn outgrows(group: &Group, checkpoint: &Checkpoint, holding: Holding, limit: u64) -> bool {
+    let most = limit.saturating_add(MEMORY_MARGIN_BYTES);
+    // The interpreter alone is held by its rlimit.
+    let Some(pid) = checkpoint.pid().filter(|_| holding.memory_bytes > most && holding.processes > 2) else {
+        return false;
+    };
+    let group = group.clone();
+    let rest = tokio::task::spawn_blocking(move || group.holding_without(pid)).await;
+    rest.ok().flatten().is_some_and(|rest| rest.memory_bytes > most)
 }
 
 /// The pause before the next look, given when the last began.

@@ -182,8 +182,12 @@ impl<'a> Importer<'a> {
         let data = knowledge::read(store, tenant, document, part, 0..knowledge::length(document, part).unwrap_or(0));
         let written = self.home.write(&path, data.await?, v1::WriteMode::KeepExisting).await?;
         if written.outcome() == v1::WriteOutcome::KeptDifferent {
-            let message =
-                format!("another file is at {path:?}, and was kept; move or delete it, then ask for the input again");
+            // An earlier version's companion would otherwise stay beside the new original.
+            let has_companion = matches!(part, Part::Original) && document.companion_bytes.is_some();
+            let also = if has_companion { format!(" and any {path}{COMPANION_SUFFIX}") } else { String::new() };
+            let message = format!(
+                "another file is at {path:?}, and was kept; move or delete it{also}, then ask for the input again"
+            );
             return Err(CallError::new(Code::AlreadyExists, "FILE_EXISTS", message));
         }
         let import = Import { document_id: document.id.clone(), path, sha256: written.sha256, import_time: now() };

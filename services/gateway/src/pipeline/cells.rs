@@ -41,7 +41,8 @@ impl Cell {
 
     pub(super) fn into_work(self, caller: &Caller, code: String) -> Work {
         let (session, rollback_on_failure) = (Some(self.session.terms_for(caller)), self.request.rollback_on_failure);
-        Work::Cell(CellOrder { session, code, rollback_on_failure, import_warnings: self.import_warnings })
+        let (import_warnings, scanned) = (self.import_warnings, caller.rules.apply_to_sessions);
+        Work::Cell(CellOrder { session, code, rollback_on_failure, import_warnings, scanned })
     }
 }
 

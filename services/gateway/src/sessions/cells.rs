@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use coilpen_proto::{time, v1};
 use coilpen_store::{LateCell, Record, SessionId, Store};
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, sync::mpsc};
+use tokio_stream::StreamExt;
 
 use super::Sessions;
 use crate::{auth::Caller, error::CallError, pipeline::EventStream};
@@ -18,6 +19,12 @@ pub(super) fn patience(asked: Option<time::Duration>, longest: Duration) -> Dura
 
 /// Leaves all of a cell's output for `WaitSession`, if this is dropped before its caller has been answered.
 struct Unanswered(Option<(Store, SessionId, LateCell)>);
+
+impl Unanswered {
+    fn disarm(&mut self) {
+        self.0 = None;
+    }
+}
 
 impl Drop for Unanswered {
     fn drop(&mut self) {
@@ -41,13 +48,28 @@ impl Sessions {
         if !record.is_finished() || may_be_repeat {
             self.note_told(&id, &record, &execution).await?;
         }
-        unanswered.0 = None;
+        unanswered.disarm();
         Ok(execution)
     }
 
     pub(crate) async fn stream(&self, caller: &Caller, request: v1::RunCellRequest) -> Result<EventStream, CallError> {
         let session = self.find(caller, &request.session_id).await?;
-        Ok(self.pipeline.submit_cell(caller, session, request).await?.events(None))
+        let id = session.row.id.clone();
+        let follower = self.pipeline.submit_cell(caller, session, request).await?;
+        // What was sent may not have arrived, so a wait starts from the beginning.
+        let untold = LateCell { execution: follower.id().clone(), told_sequence: 0 };
+        let mut unanswered = Unanswered(Some((self.pipeline.store.clone(), id, untold)));
+        let (mut events, (sender, receiver)) = (follower.events(None), mpsc::channel(1));
+        tokio::spawn(async move {
+            while let Some(event) = tokio::select! { event = events.next() => event, () = sender.closed() => None } {
+                let kind = event.as_ref().ok().and_then(|event| event.event.as_ref());
+                let is_last = matches!(kind, Some(v1::execution_event::Event::Finished(_)));
+                if sender.send(event).await.is_ok() && is_last {
+                    unanswered.disarm();
+                }
+            }
+        });
+        Ok(EventStream::new(receiver))
     }
 
     pub(super) async fn note_told(
