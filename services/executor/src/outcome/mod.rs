@@ -31,6 +31,7 @@ use crate::{
 
 /// What brought a run to its end.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a run has only one, and it is nearly always the large one")]
 pub(crate) enum End {
     Reported(Report),
     /// The code wrote over its own report.
