@@ -138,7 +138,7 @@ async fn each_kind_of_tampering_is_named(site: Site) {
         );
     }
     assert!(site.output(&pinned).await.contains("intact (entries: 5, seals: 4"));
-    site.sql("UPDATE admin_changes SET detail = '{}' WHERE action = 'create_tenant'");
+    site.sql("UPDATE admin_changes SET detail = '[]' WHERE action = 'create_tenant'");
     site.finds("audit verify --all-tenants --json", "RECORD_EDITED").await;
 }
 

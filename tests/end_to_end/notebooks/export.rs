@@ -62,7 +62,8 @@ async fn an_export_has_nothing_that_the_judge_holds_or_has_withheld() {
     let session = rig.session().await;
     rig.run(&["session", "run", &session, "-c", "bar = display(0, display_id=True)"]).await.assert(0, "0\n");
 
-    let leaky = "word = 'trea' + 'sure'\nprint(word)\ndisplay(word)\nbar.update(word)\nraise ValueError(word)";
+    let leaky = "word = 'trea' + 'sure'\nprint(word)\ndisplay(word)\nbar.update(word)\n\
+                 import time; time.sleep(0.5)\nraise ValueError(word)";
     endpoint.on_output.send_replace(Reply::Stalls);
     let asked = endpoint.questions().len();
     let mut held = Process::start(&mut rig.command(&["session", "run", &session, "-c", leaky]));
@@ -73,10 +74,11 @@ async fn an_export_has_nothing_that_the_judge_holds_or_has_withheld() {
     endpoint.on_output.send_replace(Reply::allows());
 
     let (before, after) = (rig.valid_cells("held.ipynb").await, exported(&rig, &session).await);
+    // A short cell's events may all wait for the verdict, and then the first export knows of no output to hold.
+    assert_eq!(after[1]["metadata"]["coilpen"]["output_withheld"], true);
     for (cells, mark) in [(before, "unfinished"), (after, "refused")] {
         assert_eq!(cells[1]["metadata"]["coilpen"][mark], true);
         assert_eq!(cells[0]["outputs"][0]["data"]["text/plain"], json!(["0"]));
-        assert_eq!(cells[1]["metadata"]["coilpen"]["output_withheld"], true);
         assert!(!json!(cells).to_string().contains("treasure"));
     }
 }
