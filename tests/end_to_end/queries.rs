@@ -92,7 +92,7 @@ async fn a_sqlite_file_is_queried_from_a_run_and_from_outside(tier: &'static str
         (newest.status() == status).then_some(())
     };
     eventually("the query runs", async || newest(Status::Running).await).await;
-    caller.press_ctrl_c();
+    caller.signal(nix::sys::signal::Signal::SIGKILL);
     caller.finish().await;
     eventually("its run is cancelled", async || newest(Status::Cancelled).await).await;
 }

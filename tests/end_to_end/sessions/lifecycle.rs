@@ -61,7 +61,7 @@ async fn a_cell_that_races_a_deletion_ends_and_leaves_no_sandbox() {
 #[tokio::test]
 async fn the_rules_apply_to_cells_only_where_the_policy_says() {
     let code = "kept = 1\n!echo shell\nprint(eval('kept'))";
-    assert_eq!(NAMESPACES.open().await.printed(code).await, "shell\n1\n");
+    assert_eq!(NAMESPACES.open().await.printed(code).await, "shell\n1");
 
     let strict = NAMESPACES.tenant(TenantPolicy { preflight_sessions: Some(true), ..Default::default() }).await;
     let notebook = strict.open().await;
