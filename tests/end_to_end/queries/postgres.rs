@@ -94,7 +94,7 @@ async fn a_caller_outside_gets_the_same_answers_and_its_statement_stops_when_it_
 
     let mut caller = Process::start(&mut site.python("gx.query.rows('warehouse.prod', 'select pg_sleep(500)')"));
     warehouse.until_sleepers_number(1).await;
-    caller.press_ctrl_c();
+    caller.signal(nix::sys::signal::Signal::SIGKILL);
     caller.finish().await;
     warehouse.until_sleepers_number(0).await;
     warehouse.remove().await;

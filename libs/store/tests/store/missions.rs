@@ -87,6 +87,7 @@ async fn a_gate_reads_the_latest_attempt_of_the_current_entry(fixture: &Fixture)
     assert_eq!(exit(&store, &mission).await, Moved::Barred(vec![pending]));
     assert!(end(&newer, AttemptResult::Passed).await && !end(&newer, AttemptResult::Failed).await);
 
+    crate::audit_log::seal_all(&store, &token.tenant).await;
     assert_eq!(store.expire_executions(i64::MAX, 9).await.unwrap(), 2);
     assert_eq!(store.attempts(&mission, 0, 9).await.unwrap().len(), 2);
     let Moved::To(next) = exit(&store, &mission).await else { panic!() };

@@ -44,7 +44,8 @@ impl Chain {
             let last_entry = self.store.audit_tail(&self.tenant).await?.last_sequence;
             self.seals = self.store.audit_seals(&self.tenant, self.last_seal, SEALS_PER_READ).await?.into();
             self.last_seal = self.seals.back().map_or(self.last_seal, |seal| seal.number);
-            self.is_last_span = self.seals.len() < SEALS_PER_READ as usize;
+            // Even after a short page there is one more look, since a trim may come before its entries are read.
+            self.is_last_span = self.seals.is_empty();
             let last_covered = self.seals.back().map_or(0, |seal| seal.last_sequence);
             let last = if self.is_last_span { last_covered.max(last_entry) } else { last_covered };
             self.span = self.next_sequence.map(|first| (first, last));

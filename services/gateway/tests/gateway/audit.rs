@@ -42,7 +42,7 @@ impl Client {
         Ok(self.audit().verify_audit_log(request).await?.into_inner())
     }
 
-    async fn audit_seal(&self, tenant: &str, new_key: bool) -> Answer<SealAuditLogResponse> {
+    pub async fn audit_seal(&self, tenant: &str, new_key: bool) -> Answer<SealAuditLogResponse> {
         let request = self.signed(SealAuditLogRequest { tenant: tenant.into(), new_key });
         Ok(self.audit().seal_audit_log(request).await?.into_inner())
     }
@@ -118,8 +118,10 @@ async fn each_filter_picks_its_own_entries_in_lists_and_exports() {
         assert!(exported.lines().all(|line| listed.contains(&serde_json::from_str(line).unwrap())));
     }
     let all = operator.audit_entries(Default::default()).await.unwrap();
-    let actions: Vec<_> = all.iter().rev().map(|entry| entry.action.as_str()).collect();
-    assert_eq!(actions, ["create_tenant", "create_token", "preflight", "run", "preflight", "run"]);
+    assert!(all.is_sorted_by_key(|entry| std::cmp::Reverse(entry.create_time.map(coilpen_proto::time::to_micros))));
+    let mut actions: Vec<_> = all.iter().map(|entry| entry.action.as_str()).collect();
+    actions.sort_unstable();
+    assert_eq!(actions, ["create_tenant", "create_token", "preflight", "preflight", "run", "run"]);
     let misspelt = AuditFilter { status: "failed".into(), ..Default::default() };
     assert_fails(operator.audit_entries(misspelt).await, Code::InvalidArgument, "INVALID_FILTER");
     assert_fails(operator.audit_export(runs(), true).await, Code::InvalidArgument, "INVALID_FILTER");

@@ -179,6 +179,7 @@ async fn each_change_is_logged_and_each_destination_even_of_an_import_that_fails
         [Action::CreateRepository, Action::DeleteRepository]
     );
     assert!(changes[0].attribution.detail.contains("https://git.invalid/a"));
+    client.audit_seal("", false).await.unwrap();
     assert_eq!(rig.store.expire_decisions(i64::MAX, 9).await.unwrap(), 2);
 }
 
