@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _imp import create_dynamic, exec_dynamic
 from sys import _getframe
 from types import FrameType
 from typing import NamedTuple
@@ -52,6 +53,11 @@ class Caller(NamedTuple):
     def loads_for_the_code(self) -> bool:
         """Whether it was the submitted code that asked for the module."""
         return self._beyond(_LOADERS).is_the_code()
+
+    def starts_an_extension(self) -> bool:
+        """Whether the call comes from a native module's own start-up, which has no frame."""
+        is_relay = self.package in IMPORTERS and self.function == "_call_with_frames_removed"
+        return is_relay and self.frame is not None and self.frame.f_locals.get("f") in (create_dynamic, exec_dynamic)
 
     def only_compiles(self) -> bool:
         """Whether a loader is reading for `py_compile`, which runs nothing."""

@@ -86,7 +86,8 @@ class _Warden:
         if not name.startswith("<") and not is_installed(name) and isfile(name):
             self._guards.refuse(refusals.UNPINNED_CODE, name)
         is_loaded_text = who.package in IMPORTERS and name.startswith("<") and not name.startswith("<frozen ")
-        if who.is_the_code() or who.package in _RUNNERS or is_loaded_text:
+        # Cython's modules run text of their own as they start, and `import_extension` has seen them installed.
+        if who.is_the_code() or who.package in _RUNNERS or (is_loaded_text and not who.starts_an_extension()):
             self._guards.refuse(refusals.UNPINNED_TEXT, "exec" if who.is_the_code() else who.package)
 
     def import_extension(self, _module: str, file: str | None, *_: object) -> None:
