@@ -13,7 +13,6 @@ use anyhow::{Context, anyhow, ensure};
 use coilpen_gateway::signing::{Envelope, EnvelopeError, IN_TOTO, PublicKey};
 use serde_json::json;
 use statement::Statement;
-pub use statement::printable;
 
 use crate::{EXIT_USAGE, fail, text_file};
 

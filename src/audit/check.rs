@@ -19,8 +19,9 @@ use crate::{
     EXIT_USAGE,
     admin::{self, Action, Call, answer},
     fail,
+    files::printable,
     run::client::Client,
-    verify::{EXIT_NOT_GENUINE, printable, read_keys},
+    verify::{EXIT_NOT_GENUINE, read_keys},
 };
 
 /// Far more than any entry or seal has.

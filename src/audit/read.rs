@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     admin::{Action, answer, table},
+    files::printable,
     run::client::{CallError, Client},
-    verify::printable,
 };
 
 #[derive(Args)]

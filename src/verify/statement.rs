@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::admin::table;
+use crate::{admin::table, files::printable};
 
 const STATEMENT_TYPES: &str = "https://in-toto.io/Statement/";
 const CHECK: &str = "urn:coilpen:check:v1";
@@ -89,9 +89,4 @@ fn flatten(path: &str, value: &Value, rows: &mut Vec<[String; 2]>) {
         Value::String(text) => rows.push([path.to_owned(), text.clone()]),
         other => rows.push([path.to_owned(), other.to_string()]),
     }
-}
-
-/// An agent chose some of this text, and must not be able to draw on the terminal with it.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
 }

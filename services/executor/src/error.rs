@@ -2,6 +2,9 @@
 
 use std::{io, path::Path, path::PathBuf};
 
+use coilpen_proto::status::with_reason;
+use tonic::{Code, Status};
+
 /// A fault of the executor or its host. What submitted code does is never one.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -40,6 +43,11 @@ impl<T, E: Into<io::Error>> OnPath<T> for std::result::Result<T, E> {
     fn on(self, step: &'static str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|cause| Error::File { step, path: path.as_ref().to_owned(), cause: cause.into() })
     }
+}
+
+/// How a call answers when the executor itself has failed.
+pub(crate) fn fault(error: impl ToString) -> Status {
+    with_reason(Code::Internal, "EXECUTOR_FAILED", error.to_string())
 }
 
 /// Runs file work off the runtime's threads.

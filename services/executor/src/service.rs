@@ -15,7 +15,8 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tonic::{Code, Request, Response, Status};
 
 use crate::{
-    Error, Shared,
+    Shared,
+    error::fault,
     events::{Acked, Events},
     job::Job,
     registry::{Admission, Lookup, Stop},
@@ -34,10 +35,6 @@ impl Service {
             Err(with_reason(Code::FailedPrecondition, reason::BOOT_GONE, "that boot has ended"))
         }
     }
-}
-
-fn fault(error: Error) -> Status {
-    with_reason(Code::Internal, "EXECUTOR_FAILED", error.to_string())
 }
 
 fn acked(_: Acked) -> Status {

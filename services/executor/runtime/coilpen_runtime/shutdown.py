@@ -97,7 +97,7 @@ def _close_log_handlers(logging: ModuleType, last_inherited: list[object]) -> No
 def _finalize(namespace: dict[str, object]) -> None:
     if _count():
         if _in_use_by_a_thread(namespace):
-            _flush_files()
+            flush_files()
             return
         # A library's daemon thread may yet call into the code. CPython would have stopped it by now, in silence.
         if "threading" in modules:
@@ -107,7 +107,7 @@ def _finalize(namespace: dict[str, object]) -> None:
     for name in reversed(list(namespace)):
         if not issubclass(type(namespace.get(name)), _KEPT):
             del namespace[name]
-    _flush_files()
+    flush_files()
     collect()
     if any(issubclass(type(value), (type, FunctionType)) for value in namespace.values()):
         namespace.clear()
@@ -124,7 +124,7 @@ def _in_use_by_a_thread(namespace: dict[str, object]) -> bool:
     return False
 
 
-def _flush_files() -> None:
+def flush_files() -> None:
     """Flush the files that are still open. The zygote's objects are frozen, so they are not searched."""
     for candidate in get_objects():
         kind = type(candidate)

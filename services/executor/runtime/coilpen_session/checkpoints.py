@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import io
 import os
 import random
 import sys
@@ -13,6 +12,8 @@ from contextlib import suppress
 from fcntl import F_GETFL, fcntl
 from queue import SimpleQueue
 from stat import S_ISREG
+
+from coilpen_runtime.shutdown import flush_files
 
 from . import event_loop, signals, wire
 
@@ -29,8 +30,10 @@ def take(channel: int, outputs: int) -> bool:
     """Fork. Return False at once in the session, and True in the checkpoint if it is ever resumed."""
     # The `random` module reseeds itself in every fork.
     state = random.getstate()
-    offsets = _reading_offsets()
-    _flush_files()
+    # Both processes share a file's offset, so the cell would move it for both. Both would write what is buffered.
+    offsets, is_writing = _open_files()
+    if is_writing:
+        flush_files()
     had_threads = threading.active_count() > 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That other threads do not survive is known.
@@ -67,30 +70,18 @@ def reap() -> None:
         _unreaped.remove(pid)
 
 
-def _reading_offsets() -> dict[int, int]:
-    """Return how far each file has been read. Both processes share that, so the cell would move it for both."""
-    offsets = {}
+def _open_files() -> tuple[dict[int, int], bool]:
+    """Return how far each file has been read, and whether any is open for writing."""
+    offsets, is_writing = {}, False
     for descriptor in range(3, _OPEN_FILES):
         try:
             if fcntl(descriptor, F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
                 offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+            elif S_ISREG(os.fstat(descriptor).st_mode):
+                is_writing = True
         except OSError:
             continue
-    return offsets
-
-
-def _flush_files() -> None:
-    """Write out what is buffered for files, or the cell and then the checkpoint would both write it."""
-    written = set()
-    for descriptor in range(3, _OPEN_FILES):
-        with suppress(OSError):
-            if fcntl(descriptor, F_GETFL) & os.O_ACCMODE != os.O_RDONLY and S_ISREG(os.fstat(descriptor).st_mode):
-                written.add(descriptor)
-    for file in gc.get_objects() if written else ():
-        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with suppress(Exception):  # It is closed, or wraps no file, or the disk is full.
-                if file.fileno() in written:
-                    file.flush()
+    return offsets, is_writing
 
 
 def _empty_thread_pools() -> None:

@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 use tonic::{Code, Request, Response, Status, service::Routes};
 use uuid::Uuid;
 
-use crate::{Shared, job::Job, registry::Admission, run};
+use crate::{Shared, error::fault, job::Job, registry::Admission, run};
 
 const READERS: &str = include_str!("../../runtime/documents.txt");
 const CODE: &str = "from coilpen_documents import extract\nresult = extract('document', name)._asdict()";
@@ -52,10 +52,6 @@ impl DocumentService for Service {
         let finished = self.0.tasks.spawn(async move { (see_through(shared, job).await, turn, build).0 });
         answer(*finished.await.map_err(fault)??).map(Response::new)
     }
-}
-
-fn fault(error: impl ToString) -> Status {
-    with_reason(Code::Internal, "EXECUTOR_FAILED", error.to_string())
 }
 
 fn order(request: ExtractMarkdownRequest, build_digest: &str) -> StartRequest {

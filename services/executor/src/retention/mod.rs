@@ -16,8 +16,8 @@ use coilpen_proto::{
 use tonic::{Code, Request, Response, Status, service::Routes};
 
 use crate::{
-    Error, Shared,
-    error::{Result, blocking},
+    Shared,
+    error::{Result, blocking, fault},
     workspace::{Claim, Half},
 };
 
@@ -45,10 +45,6 @@ pub(crate) fn remove_thread(shared: &Shared, tenant: &str, context: &Context) ->
     let removed = claim.remove();
     shared.disk.remeasure(&base);
     removed.map(|()| Removal::Done)
-}
-
-fn fault(error: Error) -> Status {
-    with_reason(Code::Internal, "EXECUTOR_FAILED", error.to_string())
 }
 
 #[tonic::async_trait]
